@@ -20,6 +20,7 @@ from nilearn.maskers import NiftiMasker
 from nilearn.mass_univariate import permuted_ols
 
 import mriseg
+from mriseg.io.cells import column_values
 
 LEAST_TISSUE = 0.15  # where the mean map has less, its values are far from normal and mostly show misregistration
 CLUSTER_FORMING_P, FAMILY_WISE_P = 0.001, 0.05
@@ -46,7 +47,11 @@ except mriseg.MrisegError as error:
 if unknown := {args.by, *args.covariate} - set(table):
     parser.exit(2, f"{min(unknown)} is not a column; there are {', '.join(table)}.\n")
 
-scans = table.dropna(subset=["result", args.by, *args.covariate])
+try:
+    scans = table.assign(**{name: column_values(name, table[name]) for name in (args.by, *args.covariate)})
+except mriseg.MrisegError as error:
+    parser.exit(2, f"{error}\n")
+scans = scans.dropna(subset=["result", args.by, *args.covariate])
 if len(scans) < len(table):
     print(f"{len(table) - len(scans)} scans failed or lack a value, and are left out.", file=sys.stderr)
 groups = sorted(scans[args.by].unique())
@@ -55,6 +60,11 @@ if (mixed := people[args.by].nunique() > 1).any():
     parser.exit(2, f"{mixed.idxmax()} is in two groups, which calls for a paired test.\n")
 if len(groups) != 2 or people[args.by].first().value_counts().min() < 2:
     parser.exit(2, f"{args.by} must part the people into two groups of two or more.\n")
+for name in scans[args.covariate].select_dtypes(exclude="number"):
+    # Dates, or ages with units, would each be fitted by a parameter of their own.
+    if (n_kinds := scans[name].nunique()) > max(2, len(people) / 2):
+        cause = f"{name} is not numbers, and has {n_kinds} categories in {len(people)} people"
+        parser.exit(2, f"{cause}, such as {scans[name].iloc[0]!r}; give plain numbers, or fewer categories.\n")
 
 # Two scans of one person are not independent, so each person counts once, with the mean of their maps and covariates.
 columns = pd.concat([scans[args.by] == groups[1], scans[args.covariate]], axis=1)
@@ -85,7 +95,8 @@ start = args.out / "figures" / args.tissue
 start.parent.mkdir(exist_ok=True)
 masker.inverse_transform(t_values).to_filename(f"{start}_t.nii.gz")
 significant.to_filename(f"{start}_significant.nii.gz")
-title = f"{args.tissue}, {groups[1]} minus {groups[0]}"
+first, second = (f"{group:.15g}" if isinstance(group, float) else group for group in groups)
+title = f"{args.tissue}, {second} minus {first}"
 any_found = significant.get_fdata().any()
 clusters = reporting.get_clusters_table(significant, 1e-6, two_sided=True) if any_found else pd.DataFrame()
 clusters.to_csv(f"{start}_clusters.tsv", sep="\t", index=False)

@@ -5,14 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mriseg.api.subject import log
-from mriseg.cohort.entry import CONTRASTS, CohortScan, kept_apart, natural_order
-from mriseg.cohort.sheet import read_sheet
-from mriseg.io.names import contrast_in_name, split_extension
+from mriseg.cohort.bids_files import ANATOMY, anatomical_images, warn_of_omissions
+from mriseg.cohort.covariates import with_covariates
+from mriseg.cohort.entry import CONTRASTS, CohortScan, contrast_called, kept_apart, natural_order
+from mriseg.io.names import contrast_in_name, is_enhanced, is_in_plane, split_extension
 
-_ANATOMY = ("sub-*/anat", "sub-*/ses-*/anat")
 _NOT_OF_THE_ACQUISITION = ("echo", "part", "desc")
-_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -38,40 +36,30 @@ class _Image:
 
 
 def is_bids(root: Path) -> bool:
-    return any(any(root.glob(pattern)) for pattern in _ANATOMY)
+    return any(any(root.glob(pattern)) for pattern in ANATOMY)
 
 
 def bids_scans(root: Path, contrasts: Sequence[str]) -> list[CohortScan]:
     """`contrasts` chooses and orders the suffixes to use; by default, those of the usual four that a visit has."""
-    people = _columns(root / "participants.tsv", "participant_id", "sub-")
-    scans: list[CohortScan] = []
-    empty = []
-    for person in sorted(path for path in root.glob("sub-*") if path.is_dir()):
-        subject = person.name.removeprefix("sub-")
-        visits = _columns(person / f"{person.name}_sessions.tsv", "session_id", "ses-")
-        known = len(scans)
-        for folder in sorted([*person.glob("anat"), *person.glob("ses-*/anat")]):
-            session = "" if folder.parent == person else folder.parent.name.removeprefix("ses-")
-            extra = tuple((people.get(subject, {}) | visits.get(session, {})).items())
-            for images in _paired(folder, contrasts or CONTRASTS):
-                paths, first = tuple(image.path for image in images.values()), next(iter(images.values()))
-                # The folders name the person and the visit, so that a misnamed file cannot take another's place.
-                entities = {"sub": subject, "ses": session}
-                entities |= {key: value for key, value in first.entities.items() if key not in (*entities, "desc")}
-                stem = "_".join(f"{key}-{value}" for key, value in entities.items() if value)
-                place = folder.relative_to(root)
-                scans.append(CohortScan(subject, session, stem, paths, (*images,), extra=extra, bids_folder=place))
-        empty += [person.name] * (len(scans) == known)
-    if empty and scans:
-        named = ", ".join(empty[:_MOST_NAMED]) + (f" and {len(empty) - _MOST_NAMED} more" * (len(empty) > _MOST_NAMED))
-        log.warning(f"No {' or '.join(contrasts or CONTRASTS)} image was found for {named}.")
-    return kept_apart(scans, root)
+    scans = []
+    for folder, paths in anatomical_images(root).items():
+        place = folder.relative_to(root)
+        subject = place.parts[0].removeprefix("sub-")
+        session = place.parts[1].removeprefix("ses-") if len(place.parts) > 2 else ""
+        for images in _paired(paths, contrasts or CONTRASTS):
+            files, first = tuple(image.path for image in images.values()), next(iter(images.values()))
+            # The folders name the person and the visit, so that a misnamed file cannot take another's place.
+            entities = {"sub": subject, "ses": session}
+            entities |= {key: value for key, value in first.entities.items() if key not in (*entities, "desc")}
+            stem = "_".join(f"{key}-{value}" for key, value in entities.items() if value)
+            scans.append(CohortScan(subject, session, stem, files, (*images,), bids_folder=place))
+    warn_of_omissions(root, scans, contrasts or CONTRASTS)
+    return kept_apart(with_covariates(root, scans), root)
 
 
-def _paired(folder: Path, contrasts: Sequence[str]) -> Iterator[dict[str, _Image]]:
+def _paired(paths: list[Path], contrasts: Sequence[str]) -> Iterator[dict[str, _Image]]:
     """Only files of one folder are paired, so two sessions never mix."""
-    paths = sorted(folder.glob("sub-*.nii*"), key=lambda path: natural_order(path.name))
-    images = [_Image.of(path) for path in paths if path.name.endswith((".nii", ".nii.gz"))]
+    images = [_Image.of(path) for path in paths if not is_enhanced(path.name)]
     found = {name: chosen for name in contrasts if (chosen := _acquisitions(images, name))}
     for leading in list(found)[:1]:
         for first in found[leading]:
@@ -83,17 +71,10 @@ def _acquisitions(images: list[_Image], contrast: str) -> list[_Image]:
     usable = [image for image in images if image.entities.get("part", "mag") == "mag"]
     named = [image for image in usable if image.suffix == contrast]
     versions = defaultdict(list)
-    for image in named or [image for image in usable if contrast_in_name(image.path.name) == contrast]:
+    # A misspelt run counts beside the well-spelt ones, but a UNIT1 beside a T1w is the same acquisition.
+    taken = {image.acquisition for image in named}
+    named += [image for image in usable if contrast_called(image.suffix) == contrast and image.acquisition not in taken]
+    implied = [image for image in usable if contrast_in_name(image.path.name) == contrast]
+    for image in named or [image for image in implied if not is_in_plane(image.path.name)]:
         versions[image.acquisition].append(image)
     return [min(group, key=lambda image: natural_order(image.entities.get("echo", ""))) for group in versions.values()]
-
-
-def _columns(path: Path, key: str, prefix: str) -> dict[str, dict[str, str]]:
-    """The other columns of participants.tsv or of a sessions file, by label."""
-    if not path.exists():
-        return {}
-    sheet = read_sheet(path, [key])
-    return {
-        row[key].removeprefix(prefix): {sheet.titles[name]: cell for name, cell in row.items() if name != key}
-        for row in sheet.rows.values()
-    }

@@ -1,7 +1,6 @@
 """One scan of a cohort, however it was found, and the names that keep its result apart from the others."""
 
 import hashlib
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -9,10 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from mriseg.io.names import stem_of
+from mriseg.io.names import one_line, stem_of
+from mriseg.io.paths import absolute as absolute
 
 CONTRASTS = ("T1w", "T2w", "PDw", "FLAIR")  # the first that a scan has sets its grid
 STATE_FOLDER = ".mriseg"  # in OUT; it also marks OUT as no place to look for scans
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,15 @@ def kept_apart(scans: Sequence[CohortScan], root: Path) -> list[CohortScan]:
     return [marked(scan) if counts[scan.stem.casefold()] > 1 else scan for scan in scans]
 
 
-def absolute(path: str | os.PathLike[str]) -> Path:
-    """Links are not followed: a DataLad link's target has a hash for a name."""
-    return Path(os.path.normpath(Path(path).absolute()))
+def contrast_called(word: str) -> str | None:
+    """The contrast that `T1`, `t1w` or `Flair` stands for."""
+    return next((name for name in CONTRASTS if word.casefold() in (name.casefold(), name.casefold().rstrip("w"))), None)
+
+
+def some_of(names: Sequence[str]) -> str:
+    """The first few, for a message."""
+    rest = len(names) - _MOST_NAMED
+    return one_line(", ".join(names[:_MOST_NAMED])) + (f" and {rest} more" if rest > 0 else "")
 
 
 def natural_order(text: str) -> list[str | int]:

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from mriseg.api.subject import log
-from mriseg.cohort.entry import CONTRASTS, STATE_FOLDER, CohortScan, kept_apart, safe_stem
+from mriseg.cohort.entry import CONTRASTS, STATE_FOLDER, CohortScan, kept_apart, safe_stem, some_of
 from mriseg.errors import InputError
-from mriseg.io.names import contrast_in_name, split_extension
+from mriseg.io.names import contrast_in_name, is_enhanced, is_in_plane, split_extension, suffix_of
 from mriseg.io.results import SUMMARY_ENDING, read_file_table
 from mriseg.io.stored_image import has_dicom_signature
 
@@ -34,17 +34,31 @@ def folder_scans(root: Path, contrasts: Sequence[str]) -> list[CohortScan]:
     derived = {path for path in paths if _DERIVED.search(split_extension(path.name)[0])}
     if derived:
         log.warning(f"Files named as masks or labels are left out: {len(derived)}, such as {min(derived).name}.")
-    for path in (path for path in paths if path not in derived):
-        place = split_extension(path.relative_to(root).as_posix() if path != root else root.name)[0]
-        contrast, person = contrast_in_name(path.name), re.sub(r"(^|[_/])[^_/]*$", "", place)
-        if contrast and contrast not in named[person or root.name]:
-            named[person or root.name][contrast] = path
+    unlike = {path for path in paths if is_enhanced(path.name) or is_in_plane(path.name)} - derived
+    if unlike:
+        listed = some_of(sorted(path.name for path in unlike))
+        log.warning(f"Contrast-enhanced and in-plane images are left out: {listed}. A manifest can list them.")
+    places = {path: _place(path, root) for path in paths if path not in derived and path not in unlike}
+    with_contrast = {person for path, (_, person) in places.items() if contrast_in_name(path.name)}
+    for path, (place, person) in places.items():
+        contrast = contrast_in_name(path.name)
+        # Beside another contrast of the same head, PD is no diagnosis.
+        if suffix_of(path.name) == "PD" and (person in with_contrast or "PDw" in contrasts):
+            contrast = "PDw"
+        if contrast and contrast not in named[person]:
+            named[person][contrast] = path
         elif not (contrast and contrasts) or contrast == contrasts[0]:
             add(place, [path], contrasts[:1])
     for person, images in named.items():
         if names := [name for name in contrasts or CONTRASTS if name in images]:
             add(person, [images[name] for name in names], names)
     return kept_apart(scans, root)
+
+
+def _place(path: Path, root: Path) -> tuple[str, str]:
+    """The image's path from `root` without its extension, and that without its last word."""
+    place = split_extension(path.relative_to(root).as_posix() if path != root else root.name)[0]
+    return place, re.sub(r"(^|[_/])[^_/]*$", "", place) or root.name
 
 
 def _images(root: Path) -> Iterator[Path]:

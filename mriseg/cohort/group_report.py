@@ -13,6 +13,7 @@ from mriseg.io.names import one_line
 from mriseg.io.results import SUMMARY_ENDING
 from mriseg.io.whole_file import write_whole
 from mriseg.report.group_page import Entry, group_report_bytes
+from mriseg.tissue.measures import DEFINITIONS
 
 Row = dict[str, Any]
 
@@ -24,7 +25,7 @@ _MISSING = (None, "", "n/a")
 
 
 def write_group_report(out: Path, rows: list[Row], results: list[Path | None]) -> None:
-    """`rows` are those of volumes.tsv, as numbers or text; `results` has each one's STEM_summary.json, or None."""
+    """`rows` are those of volumes.tsv, the user's cells as text; `results` has each one's summary, or None."""
     entries = [_entry(out, row, summary) for row, summary in zip(rows, results, strict=True)]
     write_whole(out / REPORT_NAME, group_report_bytes(entries, _measures(rows)))
 
@@ -49,13 +50,19 @@ def _measures(rows: list[Row]) -> dict[str, np.ndarray]:
     volumes = {
         column.removesuffix(_VOLUME_ENDING): np.array([_volume(row, column) for row in rows])
         for column in columns
-        if column.endswith(_VOLUME_ENDING) and not column.endswith(_SIDES)
+        if column.endswith(_VOLUME_ENDING) and not column.endswith(_SIDES) and _is_measured(column, rows)
     }
     measures = {f"{_heading(name)} (mL)": values for name, values in volumes.items()}
     if {"GM", "WM"} <= volumes.keys():
         with np.errstate(invalid="ignore"):
             measures["GM (% of brain)"] = 100 * volumes["GM"] / (volumes["GM"] + volumes["WM"])
     return {heading: values for heading, values in measures.items() if np.isfinite(values).any()}
+
+
+def _is_measured(column: str, rows: list[Row]) -> bool:
+    """The volumes of `--classes` have no fixed names, but are numbers, where a user's `alcohol_ml` is text."""
+    is_ours = column in DEFINITIONS or column.removesuffix(_VOLUME_ENDING) in _CAPTIONED
+    return is_ours or any(isinstance(row.get(column), int | float) for row in rows)
 
 
 def _heading(name: str) -> str:

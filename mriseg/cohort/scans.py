@@ -4,11 +4,12 @@ import os
 from collections.abc import Sequence
 
 from mriseg.cohort.bids import bids_scans, is_bids
-from mriseg.cohort.entry import CONTRASTS, CohortScan, absolute, natural_order
+from mriseg.cohort.entry import CohortScan, contrast_called, natural_order
 from mriseg.cohort.folder import folder_scans
 from mriseg.cohort.manifest import manifest_scans
 from mriseg.errors import InputError
 from mriseg.io.names import one_line, split_extension
+from mriseg.io.paths import absolute
 from mriseg.io.refusal import Unusable, naming
 
 Names = str | Sequence[str] | None
@@ -19,8 +20,7 @@ def find_scans(
 ) -> list[CohortScan]:
     """The scans, sorted by subject and session. `contrasts` chooses which of a visit's images to use, in order."""
     path = absolute(source)
-    spellings = {spelling.casefold(): name for name in CONTRASTS for spelling in (name, name.removesuffix("w"))}
-    wanted = [spellings.get(name.casefold(), name) for name in as_list(contrasts)]
+    wanted = [contrast_called(name) or name for name in as_list(contrasts)]
     with naming(path.name):
         if not path.exists():
             raise Unusable("does not exist", "check the path")

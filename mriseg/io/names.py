@@ -11,10 +11,12 @@ _CONTRAST_OF_SUFFIX = {
     "T2w": "T2w",
     "inplaneT2": "T2w",
     "PDw": "PDw",
-    "PD": "PDw",
     "FLAIR": "FLAIR",
 }
-_BIDS_SUFFIXES = {*_CONTRAST_OF_SUFFIX, "T2starw", "PDT2", "MP2RAGE", "FLASH", "T1map", "T2map", "PDmap", "R1map"}
+# PD implies no contrast, as it also stands for Parkinson's disease.
+_OTHER_SUFFIXES = ("PD", "T2starw", "PDT2", "MP2RAGE", "FLASH", "T1map", "T2map", "PDmap", "R1map")
+_BIDS_SUFFIXES = {*_CONTRAST_OF_SUFFIX, *_OTHER_SUFFIXES}
+_WITH_AGENT = re.compile(r"(^|_)ce-(?!(no|non|none|off|false|pre|native|without|unenhanced)(gad|gd|contrast)?_)", re.I)
 _LONGEST_STEM_BYTES = 120  # leaves room for every output's ending within the usual 255
 
 
@@ -51,4 +53,18 @@ def person_in_name(name: str) -> str | None:
 
 def contrast_in_name(name: str) -> str | None:
     """`T1w`, `T2w`, `PDw` or `FLAIR` if the name ends in a BIDS suffix that implies it."""
-    return _CONTRAST_OF_SUFFIX.get(split_extension(name)[0].rpartition("_")[2])
+    return _CONTRAST_OF_SUFFIX.get(suffix_of(name))
+
+
+def suffix_of(name: str) -> str:
+    return split_extension(name)[0].rpartition("_")[2]
+
+
+def is_enhanced(name: str) -> bool:
+    """Whether the name tells of a contrast agent, as `ce-gad` does and `ce-none` does not."""
+    return bool(_WITH_AGENT.search(name))
+
+
+def is_in_plane(name: str) -> bool:
+    """Whether it names the thick slab that is taken to match a functional run."""
+    return suffix_of(name).startswith("inplaneT")

@@ -1,10 +1,11 @@
 """The names of a parcellation's labels, from the BIDS lookup table beside it."""
 
-import csv
 from pathlib import Path
 
+from mriseg.io.cells import whole_number
 from mriseg.io.names import one_line, split_extension
-from mriseg.io.refusal import Unusable, naming, require_content
+from mriseg.io.refusal import Unusable, naming
+from mriseg.io.sheet import read_sheet
 
 _SHARING_A_TABLE = ("sub-", "ses-", "tpl-", "space-", "res-")  # images that differ only in these are numbered alike
 
@@ -13,17 +14,19 @@ def read_region_names(image: Path) -> dict[int, str]:
     """Empty if there is no table."""
     if (table := _table_beside(image)) is None:
         return {}
+    sheet = read_sheet(table, ["index"], "lookup table")
+    index_key, name_key = sheet.key("index"), sheet.key("name")
+    names: dict[int, str] = {}
     with naming(table.name):
-        require_content(table, "the table")
-        try:
-            with table.open(encoding="utf-8-sig", newline="") as file:
-                rows = csv.DictReader(file, delimiter="\t", restval="", strict=True)
-                return {int(row["index"]): one_line(row["name"]).strip() for row in rows}
-        except (KeyError, ValueError, csv.Error):
-            raise Unusable(
-                "is not a BIDS lookup table",
-                "save it as tab-separated UTF-8 with a whole-number `index` and a `name` in each row, or move it",
-            ) from None
+        if not name_key:
+            raise Unusable("has no column called `name`", "a lookup table needs `index` and `name`")
+        for line, row in sheet.rows.items():
+            index, name = whole_number(row[index_key]), one_line(row[name_key])
+            if index is None:
+                raise Unusable(f"line {line} has the index {row[index_key]!r}", "give a whole number, in digits alone")
+            if names.setdefault(index, name) != name:
+                raise Unusable(f"line {line} gives index {index} a second name", "keep one")
+    return names
 
 
 def _table_beside(image: Path) -> Path | None:

@@ -69,6 +69,16 @@ def test_a_cohort_that_wholly_failed_still_has_its_reasons(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["report.html"]
 
 
+def test_a_users_column_in_ml_is_no_brain_volume(tmp_path):
+    rows = [
+        row | {"alcohol_ml": str(20 + index), "class4_ml": 9.0 + index} for index, row in enumerate(simulated_rows(12))
+    ]
+    rows[3]["alcohol_ml"] = "9000"
+    write_group_report(tmp_path, rows, [tmp_path / f"{row['subject']}_summary.json" for row in rows])
+    text = (tmp_path / "report.html").read_text()
+    assert "Class4 (mL)" in text and "alcohol" not in text.lower()
+
+
 def test_text_stays_text_and_links_survive_odd_names_and_a_move(page, t1_folder, tmp_path):
     folder = shutil.copytree(t1_folder, tmp_path / "out" / "javascript:a #1?%20é")
     rows = simulated_rows(3)

@@ -10,6 +10,7 @@ from mriseg.io import contrast_in_name, stem_of
         ("sub-01_ses-1_FLAIR.NII", "sub-01_ses-1", "FLAIR"),
         ("sub-01_PDw.hdr", "sub-01", "PDw"),
         ("sub-01_T2starw.nrrd", "sub-01", None),
+        ("002_PD.nii", "002", None),
         ("T2w.mgz", "T2w", "T2w"),
         ("scan_T1w_brain.v1.2.nii.gz", "scan_T1w_brain.v1.2", None),
         ("1.2.840.113619", "1.2.840.113619", None),

@@ -15,6 +15,7 @@ from phantom import make_phantom, voxels
 RECIPE = Path(__file__).parents[2] / "pipelines/morphometry.py"
 PATCH_MM, PATCH_RADIUS_MM = np.array([-45, -20, 35]), 25
 GROUP_SIZE, VOXEL_MM = 5, 3.0
+AGES = [(60, "60"), (89, "89+"), (71.5, "71,5"), (63, "63"), (64, "64"), (66, "66"), ("n/a", "NaN"), (58, "58")]
 
 
 def thinned(person):
@@ -36,10 +37,12 @@ def study(tmp_path_factory):
     )
     people = [(person, "control,control") for person in controls]
     people += [(thinned(person), "patient,") for person in others] + [(person, ",patient") for person in others]
-    lines = ["subject,T1w,loss,no_loss,age"]
+    lines = ["subject,T1w,loss,no_loss,age,typed_age,worded_age,born"]
     for number, (person, groups) in enumerate(people):
         nib.save(person.scan(seed=number), folder / f"p{number}_T1w.nii")
-        lines.append(f"p{number},p{number}_T1w.nii,{groups},{60 + number % GROUP_SIZE}")
+        age, typed = AGES[number % len(AGES)]
+        covariates = f'{age},"{typed}",{"sixty" if number == 2 else age},19{40 + number}-01-01'
+        lines.append(f"p{number},p{number}_T1w.nii,{groups},{covariates}")
     (folder / "people.csv").write_text("\n".join(lines))
     return folder
 
@@ -71,9 +74,22 @@ def test_nothing_is_found_when_nobody_was_thinned(recipe, capsys):
     assert "no cluster is significant" in capsys.readouterr().out
 
 
+def test_ages_as_people_type_them_give_the_map_of_clean_ones(recipe, study):
+    maps = []
+    for column in ("age", "typed_age"):
+        recipe("--by", "loss", "--covariate", column)
+        maps.append(voxels(nib.load(study / "out/figures/GM_t.nii.gz")))
+    assert maps[0].any() and np.array_equal(*maps)
+
+
 @pytest.mark.parametrize(
     ("options", "complaint"),
-    [(["--by", "age"], "two groups"), (["--by", "loss", "--covariate", "loss"], "repeat")],
+    [
+        (["--by", "age"], "two groups"),
+        (["--by", "loss", "--covariate", "loss"], "repeat"),
+        (["--by", "loss", "--covariate", "worded_age"], "'sixty' among numbers"),
+        (["--by", "loss", "--covariate", "born"], "10 categories in 10 people"),
+    ],
 )
 def test_a_design_that_cannot_be_tested_is_refused(recipe, capsys, options, complaint):
     with pytest.raises(SystemExit, match="2"):
