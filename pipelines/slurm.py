@@ -31,6 +31,7 @@ def main() -> int:
     with SLURMCluster(
         n_workers=args.workers,
         cores=1,
+        processes=1,  # whatever the site's jobqueue.yaml says
         memory=args.memory,
         walltime=args.walltime,
         queue=args.queue,

@@ -27,7 +27,21 @@ class _Progress(logging.Formatter):
         return f"warning: {record.getMessage()}" if record.levelno >= logging.WARNING else f"{record.getMessage()} ..."
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+class _Once(logging.Filter):
+    """A doubt about an input is logged as the file is read, and comes up again among the result's flags."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._warned: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        is_new = record.getMessage() not in self._warned
+        if record.levelno >= logging.WARNING:
+            self._warned.add(record.getMessage())
+        return is_new
+
+
+def _parse(words: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(prog="mriseg", description="Brain MRI tissue segmentation that says why. For research only.")
     parser.add_argument("--version", action="version", version=f"mriseg {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -36,13 +50,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)
-    args = parser.parse_args(argv)
+    # Only intermixed parsing takes `IN OUT -q group`. It cannot pass through subcommands, and it loses a `--`.
+    if words and words[0] in commands.choices and "--" not in words:
+        return commands.choices[words[0]].parse_intermixed_args(words[1:])
+    return parser.parse_args(words)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parse(sys.argv[1:] if argv is None else argv)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # mriseg has its own threads, and these would only spin
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a user's terms may lie outside the terminal's encoding
 
     log, handler = logging.getLogger("mriseg"), logging.StreamHandler()
     handler.setFormatter(_Progress())
+    handler.addFilter(_Once())
     log.setLevel(logging.WARNING if getattr(args, "quiet", False) else logging.INFO)
     log.addHandler(handler)
     try:

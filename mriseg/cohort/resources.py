@@ -16,7 +16,8 @@ _MOST_THREADS = 8
 
 def plan(n_items: int, jobs: int | None, threads: int | None = None) -> tuple[int, int]:
     """Processes, and threads for each. Whole scans in parallel waste least, so threads get only the spare cores."""
-    cores = cpu_count()  # heeds affinity and a container's quota
+    cores = cpu_count()  # heeds affinity and a container's quota, which not every SLURM cluster sets
+    cores = min(cores, _slurm_cores() or cores)
     affordable = min(cores // (threads or 1), allowed_memory() // BYTES_PER_WORKER)
     processes = max(1, min(jobs or affordable, n_items))
     return processes, threads or max(1, min(cores // max(n_items, 1), _MOST_THREADS))
@@ -24,9 +25,19 @@ def plan(n_items: int, jobs: int | None, threads: int | None = None) -> tuple[in
 
 def allowed_memory() -> int:
     """In bytes: the least of what is free, and of what a container or SLURM grants."""
-    granted = os.environ.get("SLURM_MEM_PER_NODE", "")
-    slurm = [int(granted) << 20] if granted.isdecimal() and int(granted) else []
-    return min([psutil.virtual_memory().available, *slurm, *_cgroup_limits()])
+    megabytes = [_slurm("MEM_PER_NODE"), _slurm("MEM_PER_CPU") * (_slurm_cores() or 1)]
+    granted = [amount << 20 for amount in megabytes if amount]
+    return min([psutil.virtual_memory().available, *granted, *_cgroup_limits()])
+
+
+def _slurm_cores() -> int:
+    return _slurm("CPUS_PER_TASK") or _slurm("CPUS_ON_NODE")
+
+
+def _slurm(name: str) -> int:
+    """0 outside a job, and where SLURM sets no limit."""
+    value = os.environ.get(f"SLURM_{name}", "")
+    return int(value) if value.isdecimal() else 0
 
 
 def _cgroup_limits() -> Iterator[int]:

@@ -9,6 +9,12 @@ from mriseg.cohort import resources
 from mriseg.cohort.workers import Failure, run_each
 
 
+@pytest.fixture(autouse=True)
+def outside_slurm(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("SLURM_")]:
+        monkeypatch.delenv(name)
+
+
 def test_each_kind_of_failure_costs_only_its_item():
     def work(item):
         if item == "killed":
@@ -52,3 +58,20 @@ def test_the_tightest_limit_on_memory_counts(monkeypatch, tmp_path):
     assert resources.allowed_memory() == 5_000_000
     monkeypatch.setenv("SLURM_MEM_PER_NODE", "2")
     assert resources.allowed_memory() == 2 << 20
+
+
+@pytest.mark.parametrize(
+    ("granted", "megabytes"),
+    [({}, 3), ({"CPUS_ON_NODE": "4"}, 12), ({"CPUS_ON_NODE": "4", "CPUS_PER_TASK": "2"}, 6)],
+)
+def test_slurms_memory_for_each_cpu_counts(monkeypatch, granted, megabytes):
+    for name, value in {"MEM_PER_CPU": "3", **granted}.items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    assert resources.allowed_memory() == megabytes << 20
+
+
+def test_a_slurm_job_uses_its_own_cores_and_not_the_nodes(monkeypatch):
+    monkeypatch.setattr(resources, "cpu_count", lambda: 64)
+    monkeypatch.setattr(resources, "allowed_memory", lambda: 64 * resources.BYTES_PER_WORKER)
+    monkeypatch.setenv("SLURM_CPUS_ON_NODE", "4")
+    assert resources.plan(100, None) == (4, 1)
