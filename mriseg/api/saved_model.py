@@ -11,6 +11,7 @@ from mriseg.api.subject import UNKNOWN_CONTRAST, Subject
 from mriseg.errors import InputError
 from mriseg.io.model_file import model_bytes, read_model
 from mriseg.io.names import one_line
+from mriseg.tissue.flags import Code, Flag
 from mriseg.tissue.model import Model
 
 ModelSource = Model | str | os.PathLike[str]
@@ -34,7 +35,7 @@ class SavedModel:
     def record(self) -> dict[str, str]:
         return {"file": self.name, "sha256": hashlib.sha256(model_bytes(self.model)).hexdigest()}
 
-    def check(self, subject: Subject) -> list[str]:
+    def check(self, subject: Subject) -> list[Flag]:
         """Refuse a scan of another protocol; flag one that has drifted from it."""
         model, prepared = self.model, subject.prepared
         scan = prepared.brain.scan.name
@@ -64,5 +65,6 @@ class SavedModel:
                 "which has another protocol; leave the model out."
             )
         if drift > FAIR_DRIFT:
-            return ["The tissues look somewhat different from the model's; check that the protocol is the same."]
+            sentence = "The tissues look somewhat different from the model's; check that the protocol is the same."
+            return [Flag(Code.PROTOCOL, sentence)]
         return []

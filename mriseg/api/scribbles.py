@@ -3,17 +3,18 @@
 import numpy as np
 
 from mriseg.api.edited_labels import in_order_of
-from mriseg.api.subject import Subject, log
+from mriseg.api.subject import Subject, announced
 from mriseg.errors import InputError
 from mriseg.io import Volume
+from mriseg.tissue.flags import Code, Flag
 from mriseg.tissue.model import LARGEST_LABEL, MOST_CLASSES, Model
 from mriseg.tissue.scribbles import Strokes
 
 FEWEST_VOXELS = 5  # of a label; fewer are a slip of the brush
 
 
-def place_strokes(volume: Volume, subject: Subject, model: Model) -> Strokes:
-    """The painted voxels that lie in the brain mask and that every contrast reaches."""
+def place_strokes(volume: Volume, subject: Subject, model: Model) -> tuple[Strokes, list[Flag]]:
+    """The painted voxels that lie in the brain mask and that every contrast reaches, and a flag for any others."""
     if not model.is_tissues:
         raise InputError(
             f"{volume.name}: strokes correct CSF, GM and WM, but the classes here are {', '.join(model.names)}; "
@@ -36,6 +37,8 @@ def place_strokes(volume: Volume, subject: Subject, model: Model) -> Strokes:
                 f"{volume.name}: label {label} has {count} voxels in the brain; "
                 f"paint at least {FEWEST_VOXELS} where every image shows the brain, or erase it."
             )
+    flags = []
     if lost := np.count_nonzero(painted) - len(voxels):
-        log.warning(f"{volume.name}: {lost} painted voxels lie outside the brain mask or an image, and are not used.")
-    return Strokes(voxels, labels[voxels])
+        remark = f"{lost} painted voxels lie outside the brain mask or an image, and are not used"
+        flags.append(announced(Flag(Code.STROKES, remark).about(volume.name)))
+    return Strokes(voxels, labels[voxels]), flags

@@ -21,6 +21,7 @@ from mriseg.io.vocabulary_file import VocabularySource, read_vocabulary, vocabul
 from mriseg.parallel import using_threads
 from mriseg.tissue.ambiguity import ambiguity
 from mriseg.tissue.fitting import Classes, fit_model
+from mriseg.tissue.flags import Flag, flag_entries
 from mriseg.tissue.labelling import gather_evidence, judge
 from mriseg.tissue.measures import Voxels, measure
 from mriseg.tissue.methods import DEFAULT_METHOD, EVIDENTIAL_METHOD, METHODS
@@ -111,11 +112,11 @@ def segment(
         else:
             log.info("Learning the predicates")
             learnt, flags = _fit(subject, classes, method, rng), []
-        strokes = place_strokes(painted, subject, learnt) if painted else None
+        strokes, stroke_flags = place_strokes(painted, subject, learnt) if painted else (None, [])
         if strokes:
             log.info("Following the strokes")
             learnt = with_strokes(learnt, subject.prepared, strokes, rng)
-        result = _apply(learnt, subject, settings, flags, strokes)
+        result = _apply(learnt, subject, settings, flags + stroke_flags, strokes)
         return _with_template_space(result, name) if space else result
 
 
@@ -125,12 +126,13 @@ def _with_template_space(result: Result, name: str) -> Result:
     field = fitted_field(name, result.model, result.grid, result.maps, result.warp)
     result = replace(result, template_field=lambda: field)
     assert result.mni
-    result.summary["flags"].extend(result.mni.flags(result.volumes_ml))
+    for key, entries in flag_entries(result.mni.flags(result.volumes_ml)).items():
+        result.summary[key].extend(entries)
     return result
 
 
 def _apply(
-    model: Model, subject: Subject, settings: dict[str, Any], flags: list[str], strokes: Strokes | None
+    model: Model, subject: Subject, settings: dict[str, Any], flags: list[Flag], strokes: Strokes | None
 ) -> Result:
     log.info("Labelling")
     evidence = gather_evidence(model, subject.prepared)
@@ -140,8 +142,8 @@ def _apply(
     warp = brain.warp and storable_warp(brain.warp, subject.prepared.mask)
     voxels = Voxels(positions, subject.grid.shape, subject.grid.affine)
     measures = measure(model, verdict.fractions, verdict.atypical, voxels, warp, brain.intracranial_ml)
-    summary = summarise(subject, model, verdict, measures, settings)
-    summary["flags"] += flags + (strokes.flags(model.labels_for(verdict.classes)) if strokes else [])
+    flags = flags + (strokes.flags(model.labels_for(verdict.classes)) if strokes else [])
+    summary = summarise(subject, model, verdict, measures, settings, flags)
     masses = ambiguity(model, evidence, verdict.classes) if settings["method"] == EVIDENTIAL_METHOD else {}
     maps = fresh_maps(subject, positions, model, verdict, masses)
     return Result(

@@ -17,6 +17,7 @@ from mriseg.prepare.brain import find_brain
 from mriseg.prepare.features import Prepared, prepare
 from mriseg.prepare.sampling import Image
 from mriseg.prepare.scan import Scan, file_positions
+from mriseg.tissue.flags import Code, Flag
 from mriseg.tissue.naming import contrast_from_levels, numbered_apart
 from mriseg.tissue.quality import require_structure
 
@@ -42,6 +43,7 @@ class Subject:
     prepared: Prepared
     records: list[dict[str, Any]]  # each input's file name and hash; the mask's is last
     paths: tuple[Path, ...]
+    flags: tuple[Flag, ...]  # raised while reading
 
     def positions(self, mask: np.ndarray) -> np.ndarray:
         """Flat Fortran indices in `grid` of a working mask's voxels."""
@@ -60,10 +62,10 @@ def read_subject(
     given = _given_contrasts(contrasts, len(sources))
     records: list[dict[str, Any]] = []
     paths: list[Path] = []
+    flags: list[Flag] = []
 
     def noted(volume: Volume) -> Volume:
-        for warning in volume.warnings:
-            log.warning(warning)
+        flags.extend(map(announced, volume.flags))
         records.append({"file": volume.name, "sha256": volume.sha256})
         paths.extend(filter(None, [volume.path]))
         return volume
@@ -79,13 +81,15 @@ def read_subject(
     drawn = None if mask is None else noted(read_mask(mask))
     if atlas and first.is_thin:
         counted = "" if drawn else ", and all that it shows counts as brain"
-        log.warning(f"{first.name}: is a slice, thin or small, so is segmented without the atlas{counted}.")
+        remark = f"is a slice, thin or small, so is segmented without the atlas{counted}"
+        flags.append(announced(Flag(Code.THIN, remark).about(first.name)))
         atlas = False
     log.info("Finding the brain")
     drawn_image, drawn_name = (Image(drawn.data, drawn.grid.affine), drawn.name) if drawn else (None, "")
     brain = find_brain(first, drawn_image, drawn_name, atlas, rng)
     if brain.scan.holes is not None and (lost := np.count_nonzero(brain.scan.holes)):
-        log.warning(f"{first.name}: {lost} voxels in or near the brain are NaN, and get no label or volume.")
+        remark = f"{lost} voxels in or near the brain are NaN, and get no label or volume"
+        flags.append(announced(Flag(Code.DAMAGED, remark).about(first.name)))
     log.info("Correcting shading and noise")
     prepared = prepare(brain, [scan for scan, _ in others], rng)
     require_structure(prepared)
@@ -104,7 +108,13 @@ def read_subject(
             )
         if not atlas and _likeness(values[0], line) < _LEAST_LIKENESS:  # with it, registration has checked
             raise InputError(f"{other.name}: is not in register with {first.name}; register it first; {_USE_COHORT}.")
-    return Subject(stem_of(first.name), grid, numbered_apart(names), prepared, records, tuple(paths))
+    return Subject(stem_of(first.name), grid, numbered_apart(names), prepared, records, tuple(paths), tuple(flags))
+
+
+def announced(flag: Flag) -> Flag:
+    """A doubt about an input is logged at once, since it may explain a refusal that leaves no summary."""
+    log.warning(flag.sentence)
+    return flag
 
 
 def _require_new_contrast(volume: Volume, earlier: list[dict[str, Any]]) -> None:

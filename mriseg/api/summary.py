@@ -2,7 +2,7 @@
 
 import hashlib
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from string import digits
@@ -15,9 +15,13 @@ from mriseg import __version__
 from mriseg.api.subject import UNKNOWN_CONTRAST, Subject
 from mriseg.io.refusal import Unusable, naming
 from mriseg.io.results import SUMMARY_ENDING, read_json, require_format
+from mriseg.io.uncoded_flags import with_flag_codes
 from mriseg.io.vocabulary_file import vocabulary_from
+from mriseg.prepare.features import Prepared
+from mriseg.prepare.noise import HARMLESS
 from mriseg.tissue.details import details
 from mriseg.tissue.edits import Corrected
+from mriseg.tissue.flags import Flag, flag_entries
 from mriseg.tissue.fractions import FRACTION_STEPS
 from mriseg.tissue.labelling import Verdict
 from mriseg.tissue.measures import DEFINITIONS
@@ -28,12 +32,19 @@ from mriseg.tissue.vocabulary import Vocabulary
 from mriseg.tissue.wording import Wording
 
 FORMAT_VERSION = 1
+_OPTIONAL = ("flag_codes", "corrections")  # the first summaries of this format have neither
 _LARGEST_NUMBER = float(np.finfo(np.float32).max)
 
 
 def summarise(
-    subject: Subject, model: Model, verdict: Verdict, measures: Mapping[str, float | None], settings: dict[str, Any]
+    subject: Subject,
+    model: Model,
+    verdict: Verdict,
+    measures: Mapping[str, float | None],
+    settings: dict[str, Any],
+    flags: Sequence[Flag],
 ) -> dict[str, Any]:
+    """`flags` join those of the subject's files and of the quality checks."""
     prepared, volumes = subject.prepared, _volumes(model, verdict, subject.grid.voxel_ml)
     inputs = [
         {"contrast": contrast, **record, "zero": float(zero), "unit": float(unit)}
@@ -43,6 +54,8 @@ def summarise(
     ]
     wording = wording_of(model, {"inputs": inputs, "settings": settings})
     n_images = len(model.contrasts)
+    volumes_ml = {name: entry["volume_ml"] for name, entry in volumes.items()}
+    checks = quality_flags(model, prepared, volumes_ml, measures["atypical_ml"] or 0)
     return {
         "format_version": FORMAT_VERSION,
         "tissues": {
@@ -61,11 +74,10 @@ def summarise(
         "edited_ml": 0.0,
         "edited_sha256": None,
         "regions": None,
-        "flags": quality_flags(
-            model, prepared, {name: entry["volume_ml"] for name, entry in volumes.items()}, measures["atypical_ml"] or 0
-        ),
+        **flag_entries([*subject.flags, *checks, *flags]),
         "stripped": bool(prepared.brain.stripped),
         "inputs": inputs,
+        "corrections": _corrections(model, prepared),
         "settings": {
             "mask": subject.records[n_images] if len(subject.records) > n_images else None,
             "atlas": prepared.place is not None,
@@ -77,6 +89,16 @@ def summarise(
             "numpy": np.__version__,
             "nibabel": nib.__version__,
         },
+    }
+
+
+def _corrections(model: Model, prepared: Prepared) -> dict[str, list[str]]:
+    """The contrasts that each step changed. A tiny image gets no bias field, and a clean one no denoising."""
+    levels, contrasts = prepared.shading.levels, np.array(model.contrasts)
+    least_steps = np.diff(np.sort(levels.centres, axis=0), axis=0).min(axis=0)
+    return {
+        "bias_field": contrasts[prepared.shading.coefficients.any(axis=1)].tolist(),
+        "denoising": contrasts[(levels.noise > 0) & (levels.noise >= HARMLESS * least_steps)].tolist(),
     }
 
 
@@ -142,6 +164,8 @@ def read_summary(folder: Path, stem: str, model: Model) -> dict[str, Any]:
         "edited_sha256": (None, str),
         "regions": (None, record | {"table": [{"index": _is_label, "name": (None, str)}, ...]}),
         "flags": [str, ...],
+        "flag_codes": (None, [str, ...]),
+        "corrections": (None, {"bias_field": [str, ...], "denoising": [str, ...]}),
         "stripped": bool,
         "inputs": [record | {"contrast": str, "zero": _is_number, "unit": _is_number}] * len(model.contrasts),
         "settings": {
@@ -158,9 +182,9 @@ def read_summary(folder: Path, stem: str, model: Model) -> dict[str, Any]:
     }
     with naming(path.name):
         require_format(summary, "summary", FORMAT_VERSION)
-        if not (_has_form(summary, expected) and _can_be_worded(model, summary)):
+        if not (_has_form(dict.fromkeys(_OPTIONAL) | summary, expected) and _can_be_worded(model, summary)):
             raise Unusable("the summary is damaged, or does not match the model beside it", "segment the scan again")
-    return summary
+    return with_flag_codes(summary)
 
 
 def _can_be_worded(model: Model, summary: Mapping[str, Any]) -> bool:

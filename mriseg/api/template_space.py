@@ -1,5 +1,6 @@
 """A result in MNI space. Only the transform is kept: maps are drawn from the present fractions, so are never stale."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
@@ -18,6 +19,7 @@ from mriseg.prepare.normalisation import carried, jacobian, normalise
 from mriseg.prepare.sampling import Image, bounding_box
 from mriseg.prepare.scan import in_working_order
 from mriseg.prepare.warp import Warp
+from mriseg.tissue.flags import Code, Flag
 from mriseg.tissue.fractions import FRACTION_STEPS
 from mriseg.tissue.model import Model
 
@@ -41,6 +43,16 @@ def map_key(tissue: str, modulated: bool) -> str:
 
 def map_files(stem: str) -> list[str]:
     return [file_name(stem, map_key(tissue, modulated)) for tissue in TISSUES for modulated in (False, True)]
+
+
+def _modulated_sidecar(tissue: str) -> bytes:
+    """BIDS has no suffix for a modulated map, and promises that a `probseg` lies from 0 to 1."""
+    description = (
+        f"Not a probability: the fraction of {tissue} times the Jacobian determinant of the warp, so values exceed 1 "
+        f"where the scan is larger than the template. A region's sum times the voxel volume is its {tissue} volume in "
+        "the scan. The map without desc-modulated holds the fractions, from 0 to 1."
+    )
+    return (json.dumps({"Description": description, "Modulated": True}, indent=2) + "\n").encode()
 
 
 @cache
@@ -97,17 +109,18 @@ class TemplateSpace:
         """The fractions times the warp's Jacobian, so that a region's sum is its volume in the scan."""
         return self._images(modulated=True)
 
-    def flags(self, volumes_ml: Mapping[str, float]) -> list[str]:
+    def flags(self, volumes_ml: Mapping[str, float]) -> list[Flag]:
         """Of any tissue that the modulated map does not hold in full. `volumes_ml` are the classes' own."""
         flags = []
         for tissue in TISSUES:
             native = sum(volumes_ml[entry.name] for entry in self.model.classes if entry.tissue == tissue)
             held = self._stored[map_key(tissue, True)].sum(dtype=np.int64) / _STEPS * template_grid().voxel_ml
             if abs(held - native) > _MOST_VOLUME_ERROR * native:
-                flags.append(
+                sentence = (
                     f"The modulated {tissue} map holds {held:.0f} mL, but the scan has {native:.0f} mL; "
                     "check the mask for tissue outside the template, such as the spinal cord."
                 )
+                flags.append(Flag(Code.TEMPLATE, sentence))
         return flags
 
     def files(self, stem: str) -> dict[str, bytes]:
@@ -115,7 +128,8 @@ class TemplateSpace:
         writers = {TRANSFORM: partial(transform_bytes, self.field, grid)}
         writers |= {key: partial(nifti_bytes, grid, steps, slope=1 / _STEPS) for key, steps in self._stored.items()}
         contents = in_parallel(lambda write: write(), writers.values())
-        return {file_name(stem, key): content for key, content in zip(writers, contents, strict=True)}
+        sidecars = {f"{stem}_{map_key(tissue, modulated=True)}.json": _modulated_sidecar(tissue) for tissue in TISSUES}
+        return {file_name(stem, key): content for key, content in zip(writers, contents, strict=True)} | sidecars
 
     @cached_property
     def _stored(self) -> dict[str, np.ndarray]:

@@ -1,38 +1,80 @@
 """Reads one DICOM series, named by its folder or by any of its files. No tag leaves this module but in a refusal."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import SimpleITK as sitk
 
-from mriseg.io.itk_reader import itk_faults, itk_path, read_header, stored_image, voxel_bytes
+from mriseg.io.dicom_frames import Frame, read_frames, write_bare_pixels
+from mriseg.io.dicom_stack import SEVERAL_IMAGES, UNLIKE_SLICES, Plane, stack
+from mriseg.io.grid import Grid
+from mriseg.io.itk_reader import LPS_TO_RAS, itk_faults, itk_path, read_header, stored_image, voxel_bytes
 from mriseg.io.limits import GREATEST_COMPRESSION, require_bytes, spatial_shape
 from mriseg.io.refusal import COPY_AGAIN, Unusable
 from mriseg.io.stored_image import StoredImage, has_dicom_signature
+from mriseg.tissue.flags import Code, Flag
 
 _SERIES_DESCRIPTION = "0008|103e"
 _PIXEL_DATA_TAG = b"\xe0\x7f\x10\x00"
-_UNEVEN_SHARE_OF_GAP = 0.1  # positions are rounded decimals; a missing slice doubles a gap
-_CONVERT = "convert it with dcm2niix and give one 3D image"
+_UNPLACED = Flag(
+    Code.GEOMETRY, "its frames give no positions, so their order and spacing are assumed; check the voxel size"
+)
 
 
 def read_dicom(path: Path) -> StoredImage:
     with itk_faults():
         files = _chosen_series(path)
-        headers = [read_header(file, "GDCMImageIO") for file in files]
-        for file, header in zip(files, headers, strict=True):
-            claimed = math.prod(header.GetSize()) * voxel_bytes(header)
-            require_bytes(claimed, file.stat().st_size * GREATEST_COMPRESSION)
-        if len(files) == 1:
-            return stored_image(headers[0].Execute(), files)
-        _require_one_even_stack(headers)
-        reader = sitk.ImageSeriesReader()
-        reader.SetImageIO("GDCMImageIO")
-        reader.SetFileNames([str(file) for file in files])
-        # Each slice may have its own rescale slope, and ITK would cast all to the first one's type.
-        reader.SetOutputPixelType(sitk.sitkFloat32)
-        return stored_image(reader.Execute(), files)
+        if len(files) > 1:
+            return _read_slices(files)
+        if len(frames := read_frames(files[0])) > 1:
+            return _read_enhanced(files[0], frames)
+        stored = stored_image(_header(files[0]).Execute(), files)
+        return replace(stored, flags=(_UNPLACED,)) if stored.grid.shape[2] > 1 else stored
+
+
+def _read_slices(files: tuple[Path, ...]) -> StoredImage:
+    headers = list(map(_header, files))
+    columns, rows, frames = size = headers[0].GetSize()
+    if any(header.GetSize() != size for header in headers):
+        raise Unusable(*UNLIKE_SLICES)
+    if frames > 1:
+        raise Unusable(*SEVERAL_IMAGES)
+    order, affine = stack(list(map(_plane, headers)))
+    # Each slice may have its own rescale slope, and so its own type.
+    voxels = np.empty(spatial_shape((columns, rows, len(files))), np.float32, order="F")
+    for place, index in enumerate(order):
+        voxels[:, :, place] = sitk.GetArrayFromImage(headers[index].Execute())[0].T
+    return StoredImage(voxels, Grid.from_affine(voxels.shape, LPS_TO_RAS @ affine), files)
+
+
+def _read_enhanced(file: Path, frames: list[Frame]) -> StoredImage:
+    if len(echoes := {frame.echo_ms for frame in frames} - {None}) > 1:
+        raise Unusable(f"holds {len(echoes)} echoes", "export or convert one of them as a 3D image")
+    order, affine = stack([frame.plane for frame in frames])
+    # ITK decodes every compression, as pydicom does not, but would scale all the frames alike.
+    with TemporaryDirectory() as folder:
+        write_bare_pixels(file, bare := Path(folder, "pixels.dcm"))
+        stored = sitk.GetArrayFromImage(_header(bare).Execute())
+    if len(stored) != len(frames):
+        raise Unusable(f"describes {len(frames)} frames but holds {len(stored)}, so some are missing", COPY_AGAIN)
+    voxels = np.empty(stored.T.shape, np.float32, order="F")
+    for place, index in enumerate(order):
+        voxels[:, :, place] = stored[index].T * frames[index].slope + frames[index].intercept
+    return StoredImage(voxels, Grid.from_affine(voxels.shape, LPS_TO_RAS @ affine), (file,))
+
+
+def _header(file: Path) -> sitk.ImageFileReader:
+    header = read_header(file, "GDCMImageIO")
+    require_bytes(math.prod(header.GetSize()) * voxel_bytes(header), file.stat().st_size * GREATEST_COMPRESSION)
+    return header
+
+
+def _plane(header: sitk.ImageFileReader) -> Plane:
+    directions = np.reshape(header.GetDirection(), (3, 3))
+    return Plane(np.array(header.GetOrigin()), directions[:, :2], np.array(header.GetSpacing()[:2]))
 
 
 def _chosen_series(path: Path) -> tuple[Path, ...]:
@@ -74,19 +116,3 @@ def _require_no_cut_slice(folder: Path, series: dict[str, tuple[Path, ...]], ide
             content = other.read_bytes()
             if identifier.encode() in content and _PIXEL_DATA_TAG in content:
                 raise Unusable(f"its slice {other.name} is cut short or damaged", COPY_AGAIN)
-
-
-def _require_one_even_stack(headers: list[sitk.ImageFileReader]) -> None:
-    """ITK stacks any slices at their mean distance, which would distort the brain without an error."""
-    first = headers[0]
-    for header in headers:
-        if header.GetSize() != first.GetSize() or not np.allclose(header.GetDirection(), first.GetDirection(), 0, 1e-3):
-            raise Unusable("its slices differ in size or orientation, as a localiser's do", "give another series")
-    steps = np.diff([header.GetOrigin() for header in headers], axis=0)
-    positions = {header.GetOrigin() for header in headers}
-    if first.GetSize()[2] > 1 or len(positions) < len(headers):
-        raise Unusable("has several images at each position: a time series, several echoes or copies", _CONVERT)
-    spatial_shape((*first.GetSize()[:2], len(headers)))
-    usual = np.median(steps, axis=0)
-    if np.linalg.norm(steps - usual, axis=1).max() > _UNEVEN_SHARE_OF_GAP * np.linalg.norm(usual):
-        raise Unusable("its slices are unevenly spaced, so some are probably missing", COPY_AGAIN)

@@ -16,7 +16,7 @@ from mriseg.io.limits import require_bytes, require_one_channel, spatial_shape
 from mriseg.io.refusal import COPY_AGAIN, Unusable, require_content
 from mriseg.io.stored_image import StoredImage
 
-_LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
+LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _REQUIRED_META_FIELDS = ("NDims", "DimSize", "ElementType", "ElementDataFile")
 _LONGEST_HEADER_BYTES = 1 << 20
 _INFLATE_STEP_BYTES = 1 << 14  # inflates to 17 MB at most
@@ -101,7 +101,7 @@ def stored_image(image: sitk.Image, files: tuple[Path, ...]) -> StoredImage:
     affine[spatial, spatial] = steps[spatial, spatial]
     affine[spatial, 3] = image.GetOrigin()[spatial]
     voxels = sitk.GetArrayFromImage(image).T.reshape(shape, order="F")
-    return StoredImage(voxels, Grid.from_affine(shape, _LPS_TO_RAS @ affine), files)
+    return StoredImage(voxels, Grid.from_affine(shape, LPS_TO_RAS @ affine), files)
 
 
 def _inflated_bytes(file: BinaryIO, enough: int) -> int:

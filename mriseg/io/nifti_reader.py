@@ -23,6 +23,7 @@ from mriseg.io.limits import GREATEST_COMPRESSION, require_bytes, require_one_ch
 from mriseg.io.names import split_extension
 from mriseg.io.refusal import COPY_AGAIN, Unusable, require_content
 from mriseg.io.stored_image import CHUNK_BYTES, StoredImage
+from mriseg.tissue.flags import Code, Flag
 
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _MGH_SIGNATURE = b"\0\0\0\1"
@@ -46,7 +47,7 @@ def read_nifti(path: Path) -> StoredImage:
     else:
         grid = Grid.from_affine(shape, header.get_best_affine())
     voxels = _read_voxels(files[-1], max(offset, 0), dtype, shape)
-    return StoredImage(voxels, grid, files, slope or 1.0, intercept or 0.0, _format_warnings(header))
+    return StoredImage(voxels, grid, files, slope or 1.0, intercept or 0.0, _format_flags(header))
 
 
 def read_nibabel_image(image: SpatialImage) -> StoredImage:
@@ -95,14 +96,16 @@ def _numeric(dtype: np.dtype) -> np.dtype:
     return dtype
 
 
-def _format_warnings(header: Any) -> tuple[str, ...]:
+def _format_flags(header: Any) -> tuple[Flag, ...]:
     if isinstance(header, nib.Nifti2Header):
-        return ("ITK-SNAP cannot open this NIfTI-2 file; the outputs are NIfTI-1, which it can",)
+        return (Flag(Code.FORMAT, "ITK-SNAP cannot open this NIfTI-2 file; the outputs are NIfTI-1, which it can"),)
     if isinstance(header, nib.Spm2AnalyzeHeader):
-        return ("an Analyze file does not say which way the head lies; check the result's orientation",)
-    if min(header.get_zooms()[:3]) < 0:
-        return ("a voxel spacing is negative; the outputs drop its sign, so ITK may place them apart from the input",)
-    return ()
+        doubt = "an Analyze file does not say which way the head lies; check the result's orientation"
+    elif min(header.get_zooms()[:3]) < 0:
+        doubt = "a voxel spacing is negative; the outputs drop its sign, so ITK may place them apart from the input"
+    else:
+        return ()
+    return (Flag(Code.GEOMETRY, doubt),)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import numpy as np
 
 from mriseg.io.refusal import Unusable, naming
 from mriseg.io.volume import Source, Volume, read_volume
+from mriseg.tissue.flags import Code, Flag
 
 _MOST_LEVELS_OF_A_SIMPLE_MAP = 12
 _LINE_STRIDE = 5
@@ -39,8 +40,8 @@ def read_mask(source: Source) -> Volume:
         if not values.size:
             raise Unusable("the mask is empty", "give one that is above 0 inside the brain")
         if values.min() < 0.5 < values.max() < 1 + _LABEL_ROUNDING:
-            warning = f"{volume.name}: the mask holds probabilities, so it is cut at 0.5."
-            return replace(volume, data=volume.data >= 0.5, warnings=(*volume.warnings, warning))
+            flag = Flag(Code.MASK, "the mask holds probabilities, so it is cut at 0.5").about(volume.name)
+            return replace(volume, data=volume.data >= 0.5, flags=(*volume.flags, flag))
         return replace(volume, data=inside)
 
 

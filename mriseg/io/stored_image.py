@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mriseg.io.grid import Grid
+from mriseg.tissue.flags import Flag
 
 CHUNK_BYTES = 1 << 22
 _DICOM_SIGNATURE, _DICOM_PREAMBLE_BYTES = b"DICM", 128
@@ -22,7 +23,7 @@ class StoredImage:
     files: tuple[Path, ...] = ()
     slope: float = 1.0
     intercept: float = 0.0
-    warnings: tuple[str, ...] = ()
+    flags: tuple[Flag, ...] = ()
 
 
 def has_dicom_signature(path: Path) -> bool:

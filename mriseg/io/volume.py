@@ -15,6 +15,7 @@ from mriseg.io.names import one_line, split_extension
 from mriseg.io.nifti_reader import read_nibabel_image, read_nifti
 from mriseg.io.refusal import naming, require_content
 from mriseg.io.stored_image import StoredImage, has_dicom_signature, sha256_of
+from mriseg.tissue.flags import Code, Flag
 
 Source: TypeAlias = str | os.PathLike[str] | SpatialImage
 
@@ -37,8 +38,8 @@ class Volume:
         Absolute, or None for an image that has no file.
     sha256
         Of the file or files; of the voxels and affine for a nibabel image, which may have changed since loading.
-    warnings
-        Lines for the user, each starting with `name`.
+    flags
+        Doubts about the file, each a sentence that starts with `name`.
     """
 
     data: np.ndarray = field(repr=False)
@@ -46,7 +47,11 @@ class Volume:
     name: str
     path: Path | None
     sha256: str
-    warnings: tuple[str, ...]
+    flags: tuple[Flag, ...]
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(flag.sentence for flag in self.flags)
 
 
 def read_volume(source: Source, *, rescale: bool = False) -> Volume:
@@ -59,16 +64,17 @@ def read_volume(source: Source, *, rescale: bool = False) -> Volume:
     # Damaged headers and voxels overflow or hold NaN; each such case is refused or becomes NaN.
     with naming(name), np.errstate(all="ignore"):
         stored = read_nibabel_image(source) if isinstance(source, SpatialImage) else _read_path(Path(source))
-        warnings = [*stored.warnings, *stored.grid.doubts()]
+        flags = [*stored.flags, *(Flag(Code.GEOMETRY, doubt) for doubt in stored.grid.doubts())]
         if stored.voxels.dtype.kind == "c":
-            warnings.append("the voxels are complex, so their magnitude is used")
+            flags.append(Flag(Code.INTENSITIES, "the voxels are complex, so their magnitude is used"))
         if rescale and abs(decades := _decades(stored)) > _MOST_DECADES:
-            warnings.append(f"its values are near 1e{decades}, so the outputs give intensities in that unit")
+            remark = f"its values are near 1e{decades}, so the outputs give intensities in that unit"
+            flags.append(Flag(Code.INTENSITIES, remark))
             scaled = (stored.voxels.astype(np.result_type(stored.voxels, float)) * stored.slope) + stored.intercept
             stored = replace(stored, voxels=scaled / 10.0**decades, slope=1.0, intercept=0.0)
         data = _intensities(stored)
         sha256 = sha256_of(stored.files) if stored.files else _sha256_in_memory(data, stored.grid)
-    return Volume(data, stored.grid, name, path, sha256, tuple(f"{name}: {warning}." for warning in warnings))
+    return Volume(data, stored.grid, name, path, sha256, tuple(flag.about(name) for flag in flags))
 
 
 def _path_of(source: Source) -> Path | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mriseg.errors import SegmentationError
 from mriseg.prepare.features import Prepared
+from mriseg.tissue.flags import Code, Flag
 from mriseg.tissue.model import LONG_NAMES, Model
 
 LEAST_STRUCTURE = 1.8  # a cube's mean varies this many times more over a brain than noise would make it
@@ -37,34 +38,34 @@ def require_contrast(model: Model, name: str) -> None:
         )
 
 
-def quality_flags(model: Model, prepared: Prepared, volumes_ml: Mapping[str, float], atypical_ml: float) -> list[str]:
+def quality_flags(model: Model, prepared: Prepared, volumes_ml: Mapping[str, float], atypical_ml: float) -> list[Flag]:
     """Reasons, in plain words, to look at a result before using it."""
     flags, pose, total = [], prepared.brain.pose, sum(volumes_ml.values())
     # Clustering cuts even pure noise into narrow classes, so their widths alone would hide a noisy scan.
     deviations = np.maximum(model.widths, prepared.shading.levels.noise / prepared.units)
     if model.is_tissues and (closest := _closest_pair(model, deviations))[0] < FAIR_SEPARATION:
-        flags.append(
-            f"Poor contrast: {closest[1]} overlap widely, so their border leans on the atlas and the neighbours."
-        )
+        sentence = f"Poor contrast: {closest[1]} overlap widely, so their border leans on the atlas and the neighbours."
+        flags.append(Flag(Code.CONTRAST, sentence))
     if pose is None:
         return flags
     if pose.agreement < FAIR_AGREEMENT:
-        flags.append("The atlas fits poorly, as it does round a large lesion; check the mask and the deep structures.")
+        sentence = "The atlas fits poorly, as it does round a large lesion; check the mask and the deep structures."
+        flags.append(Flag(Code.ATLAS, sentence))
     if pose.degrees_turned > 75:
-        flags.append(
+        sentence = (
             f"The head is turned {pose.degrees_turned:.0f} degrees from what its header says; check left and right."
         )
-    if prepared.brain.share_in_view < 0.95:
-        flags.append(
-            f"Only about {prepared.brain.share_in_view:.0%} of the brain is in the image and the mask, "
-            "so the volumes are too small."
-        )
+        flags.append(Flag(Code.GEOMETRY, sentence))
+    if (share := prepared.brain.share_in_view) < 0.95:
+        sentence = f"Only about {share:.0%} of the brain is in the image and the mask, so the volumes are too small."
+        flags.append(Flag(Code.CUT_OFF, sentence))
     elif model.is_tissues:
-        flags += _implausible(volumes_ml)
+        flags += [Flag(Code.IMPLAUSIBLE, sentence) for sentence in _implausible(volumes_ml)]
     if model.uses_place and atypical_ml > MOST_ATYPICAL_SHARE * total:
-        flags.append(
+        sentence = (
             f"{atypical_ml:.0f} mL fit no tissue well (lesions, tumour, vessels or non-brain); see the atypical map."
         )
+        flags.append(Flag(Code.ATYPICAL, sentence))
     return flags
 
 

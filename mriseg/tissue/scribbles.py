@@ -15,6 +15,7 @@ from mriseg.cluster.membership import Memberships
 from mriseg.cluster.som import fit_codebook
 from mriseg.prepare.atlas import TISSUES
 from mriseg.prepare.features import Prepared
+from mriseg.tissue.flags import Code, Flag
 from mriseg.tissue.model import Model, TissueClass
 
 UNITS = 96
@@ -35,12 +36,15 @@ class Strokes:
     voxels: np.ndarray
     labels: np.ndarray
 
-    def flags(self, found: np.ndarray) -> list[str]:
+    def flags(self, found: np.ndarray) -> list[Flag]:
         """Where the labels `found` (n,) mostly go against the strokes."""
         obeyed = found[self.voxels] == self.labels
         return [
-            f"Only {share:.0%} of the voxels painted {label} got that label, as they look like another class; "
-            "check the strokes, or add a contrast that shows the difference."
+            Flag(
+                Code.STROKES,
+                f"Only {share:.0%} of the voxels painted {label} got that label, as they look like another class; "
+                "check the strokes, or add a contrast that shows the difference.",
+            )
             for label in np.unique(self.labels)
             if (share := obeyed[self.labels == label].mean()) < LEAST_OBEYED
         ]

@@ -18,6 +18,7 @@ TRANSFORM = f"sub-01_from-orig_to-{SPACE}_mode-image_xfm.nii.gz"
 PLAIN = f"sub-01_space-{SPACE}_label-{{}}_probseg.nii.gz"
 MODULATED = f"sub-01_space-{SPACE}_label-{{}}_desc-modulated_probseg.nii.gz"
 MAPS = {name.format(tissue) for name in (PLAIN, MODULATED) for tissue in ("GM", "WM")}
+SIDECARS = {MODULATED.format(tissue).replace(".nii.gz", ".json") for tissue in ("GM", "WM")}
 
 
 @pytest.fixture(scope="module")
@@ -53,9 +54,9 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-def test_the_option_adds_five_files_and_changes_no_native_image(folder, t1_folder, t1_result):
+def test_the_option_adds_its_files_and_changes_no_native_image(folder, t1_folder, t1_result):
     without, present = contents(t1_folder), contents(folder)
-    assert present.keys() - without.keys() == MAPS | {TRANSFORM}
+    assert present.keys() - without.keys() == MAPS | SIDECARS | {TRANSFORM}
     assert all(present[name] == without[name] for name in without if name.endswith(".gz"))
     assert t1_result.mni is None
 
@@ -66,6 +67,18 @@ def test_a_modulated_map_holds_the_native_volume(folder, oblique, tissue):
         native = mriseg.load(place).volumes_ml[tissue]
         assert millilitres(place / MODULATED.format(tissue)) == pytest.approx(native, rel=0.005)
         assert millilitres(place / PLAIN.format(tissue)) > 1.05 * native  # the template is larger
+
+
+def test_only_maps_that_pass_1_have_a_sidecar_which_says_so(folder):
+    for name in MAPS:
+        sidecar = folder / name.replace(".nii.gz", ".json")
+        assert sidecar.exists() == (nib.load(folder / name).get_fdata().max() > 1)
+    assert all("values exceed 1" in json.loads((folder / name).read_text())["Description"] for name in SIDECARS)
+
+
+def test_the_methods_name_the_space(folder, t1_folder):
+    said = [f"warped to {SPACE}" in (place / "sub-01_report.html").read_text("utf-8") for place in (folder, t1_folder)]
+    assert said == [True, False]
 
 
 def test_itk_reproduces_the_maps_from_the_transform(oblique):
@@ -122,7 +135,7 @@ def test_the_maps_follow_a_hand_edit(result, folder, tmp_path, cli):
 def test_tissue_that_the_template_cannot_hold_is_flagged(result):
     assert result.flags == []
     (flag,) = result.mni.flags(result.volumes_ml | {"WM": 1.02 * result.volumes_ml["WM"]})
-    assert "modulated WM" in flag
+    assert flag.code == "template" and "modulated WM" in flag.sentence
 
 
 @pytest.mark.parametrize("spoil", [lambda whole: whole[:-9], lambda whole: b"", lambda whole: whole[::-1]])

@@ -1,0 +1,39 @@
+"""A reason to look at a result before using it: a sentence for people, and a code for programs."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Code(StrEnum):
+    """Scripts filter tables by these values, so they never change. docs/usage.md says what each covers."""
+
+    ATLAS = "atlas"
+    ATYPICAL = "atypical"
+    CONTRAST = "contrast"
+    CUT_OFF = "cut-off"
+    DAMAGED = "damaged"
+    FORMAT = "format"
+    GEOMETRY = "geometry"
+    IMPLAUSIBLE = "implausible"
+    INTENSITIES = "intensities"
+    MASK = "mask"
+    OTHER = "other"
+    PROTOCOL = "protocol"
+    STROKES = "strokes"
+    TEMPLATE = "template"
+    THIN = "thin"
+
+
+class Flag(NamedTuple):
+    code: Code
+    sentence: str
+
+    def about(self, name: str) -> "Flag":
+        """A reader's remark, as a sentence about the file `name`."""
+        return Flag(self.code, f"{name}: {self.sentence}.")
+
+
+def flag_entries(flags: Sequence[Flag]) -> dict[str, list[str]]:
+    """The summary's two parallel lists."""
+    return {"flags": [flag.sentence for flag in flags], "flag_codes": [flag.code.value for flag in flags]}
