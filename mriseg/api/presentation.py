@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from mriseg.api.maps import ATYPICAL, LABELS, UNCERTAINTY, Map, corrected_key
-from mriseg.api.methods import methods_paragraph, references
+from mriseg.api.methods import methods_paragraph
+from mriseg.api.references import references_in
 from mriseg.io import Grid
 from mriseg.report.content import Chart, Content, Key, Measure, Slice, Tissue
 from mriseg.report.cuts import Cut, choose_cuts
@@ -31,6 +32,7 @@ def content_of(
     stem: str, summary: Mapping[str, Any], model: Model, grid: Grid, maps: Mapping[str, Map], evidence: Evidence
 ) -> Content:
     entries = (summary["tissues"][name] for name in model.names)
+    methods = methods_paragraph(summary, model)
     return Content(
         title=stem,
         flags=summary["flags"],
@@ -44,8 +46,8 @@ def content_of(
         planes=planes_of(summary, model, grid, maps),
         charts=charts_of(summary, model, evidence),
         nesting=nesting_of(model.centres / model.noise) if len(model.classes) > 2 and not model.is_tissues else None,
-        methods=methods_paragraph(summary, model),
-        references=references(summary),
+        methods=methods,
+        references=references_in(methods),
         facts=_facts(summary, grid),
     )
 

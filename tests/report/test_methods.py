@@ -1,0 +1,57 @@
+"""The methods paragraph says what was done to this scan, and cites it in full."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+import mriseg
+from mriseg.api.methods import methods_paragraph
+from mriseg.api.references import references_in
+from mriseg.prepare import noise
+from mriseg.tissue.methods import METHODS
+
+
+def paragraph(result, **settings):
+    return methods_paragraph({**result.summary, "settings": result.summary["settings"] | settings}, result.model)
+
+
+def test_the_maps_get_no_credit_for_the_tissues(t1_result):
+    assert "4 self-organising maps gave only the starting values" in paragraph(t1_result)
+    assert "classes were found by fuzzy c-means" in paragraph(t1_result, classes="auto")
+
+
+def test_pooling_is_told_with_its_number_of_scans(t1_file, t1_result, head_result):
+    pooled = paragraph(mriseg.segment(t1_file, model=mriseg.merge(t1_result.model, head_result.model)))
+    assert "pooled from 2 scans" in pooled and "the scan itself" not in pooled
+    assert "saved model of one scan" in paragraph(t1_result, method=None)
+
+
+def test_no_registration_is_claimed_without_the_atlas(phantom):
+    text = paragraph(mriseg.segment([phantom.scan(), phantom.scan("T2w")], contrasts=["T1w", "T2w"], atlas=False))
+    assert "without registration" in text and "aligned" not in text
+
+
+@pytest.mark.parametrize(("level", "denoised"), [(0.001, False), (0.05, True)])
+def test_denoising_is_claimed_only_if_it_ran(phantom, monkeypatch, level, denoised):
+    passes, mean = [], noise._mean
+    monkeypatch.setattr(noise, "_mean", lambda *arguments: passes.append(1) or mean(*arguments))
+    text = paragraph(mriseg.segment(phantom.scan(noise=level)))
+    assert bool(passes) == denoised
+    assert ("bilateral filter" in text, "no denoising" in text) == (denoised, not denoised)
+
+
+def test_a_correction_of_only_some_contrasts_names_them(three_contrast_result):
+    summary = three_contrast_result.summary | {"corrections": {"bias_field": [], "denoising": ["T2w"]}}
+    text = paragraph(replace(three_contrast_result, summary=summary))
+    assert "No bias field was corrected, and noise in T2w was reduced" in text
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_citation_has_its_full_reference(t1_result, method):
+    text = paragraph(t1_result, method=method, scribbles={"file": "strokes.nii"})
+    cited = re.findall(r"[(;] ?([A-Z][a-z]+)[\w .]*, (\d{4})\)", text)
+    references = references_in(text)
+    assert len(cited) >= 3
+    assert sorted(cited) == [re.match(r"(\w+) .*?\((\d{4})\)", reference).groups() for reference in references]
+    assert all(re.search(r":\d+-\d+\.|Press", reference) for reference in references)
