@@ -3,6 +3,7 @@
     python pipelines/compare_groups.py BIDS OUT --by group --measure GM_ml
 
 `--by` is a column of participants.tsv, or of a manifest. Writes OUT/figures/MEASURE.png and prints Welch's t-test.
+If OUT holds results of `mriseg cohort` with options of your own, they are used as they are, and none is redone.
 It adjusts for nothing: a study would add age, sex and head size (`icv_ml`) as covariates.
 """
 
@@ -15,6 +16,8 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import mriseg
+from mriseg.cohort.running import Cohort
+from mriseg.io.cells import column_values
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("bids", type=Path, metavar="BIDS")
@@ -24,7 +27,13 @@ parser.add_argument("--measure", default="GM_ml", metavar="COLUMN")
 args = parser.parse_args()
 
 try:
-    table = mriseg.run_cohort(args.bids, args.out)
+    level = "group" if Cohort(args.bids, args.out, None, None).has_other_settings() else "participant"
+    if level == "group":
+        print("OUT was made with other settings, so nothing is segmented; `mriseg cohort` adds scans.", file=sys.stderr)
+    table = mriseg.run_cohort(args.bids, args.out, level=level)
+    # A column that is still text may hold numbers such as 89+ or 71,5, or words for a missing value.
+    for title in {args.by, args.measure} & set(table.select_dtypes(exclude="number")):
+        table[title] = column_values(title, table[title])
 except mriseg.MrisegError as error:
     parser.exit(2, f"{error}\n")
 if args.by not in table or args.measure not in table.select_dtypes("number"):

@@ -2,24 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mriseg.api.maps import MASK, spread_out
+from mriseg.api.maps import MASK, file_name, spread_out
 from mriseg.api.region_space import MNI, SCAN, nearest, space_of
-from mriseg.api.result import Result
 from mriseg.api.subject import log
 from mriseg.api.summary import rounded
 from mriseg.errors import InputError
-from mriseg.io import Source, read_labels
+from mriseg.io import Source, nifti_bytes, read_labels
 from mriseg.io.region_names import read_region_names
+from mriseg.io.store import is_edited
+from mriseg.io.table_file import tsv_text
 from mriseg.prepare.brain import MARGIN_MM
 from mriseg.prepare.sampling import Image, blur
 from mriseg.tissue.edits import Corrected
 from mriseg.tissue.fractions import FRACTION_STEPS
 from mriseg.tissue.measures import Voxels
 
+if TYPE_CHECKING:
+    from mriseg.api.result import Result
+
+REGIONS, REGIONS_TABLE_ENDING = "regions", "_regions.tsv"
 _MOST_REGIONS = 20_000
 _TWO_DEVIATIONS_OUT = 0.023  # a blurred edge's value there
 
@@ -51,7 +57,7 @@ class Regions:
         return {**self.origin, "table": table}
 
 
-def place_regions(source: Source, space: str | None, result: Result, labels: np.ndarray) -> Regions:
+def place_regions(source: Source, space: str | None, result: "Result", labels: np.ndarray) -> Regions:
     """Give each voxel in or near the brain the label at its centre. The margin is for later edits, and has no face."""
     if space not in (None, SCAN, MNI):
         raise InputError(f"{space!r} is not a space for regions; give {SCAN} or {MNI}.")
@@ -78,3 +84,25 @@ def place_regions(source: Source, space: str | None, result: Result, labels: np.
         raise InputError(f"{volume.name}: misses the brain when read in {space} space; check that it is for this scan.")
     origin = {"file": volume.name, "sha256": volume.sha256, "space": space}
     return Regions(data, {index: names.get(index) or None for index in indices}, origin)
+
+
+def saved_regions(folder: Path, stem: str, summary: Mapping[str, Any]) -> Regions | None:
+    """The parcellation that was last given, so that its volumes follow an edit."""
+    if not (record := summary["regions"]):
+        return None
+    path = folder / file_name(stem, REGIONS)
+    if not path.exists() or is_edited(path, summary):
+        log.warning(f"{path.name} is missing or changed, so the regions are dropped; give --regions again.")
+        return None
+    return Regions.recorded(read_labels(path).data, record)
+
+
+def region_files(result: "Result", regions: Regions | None) -> dict[str, bytes]:
+    if regions is None:
+        return {}
+    short = max(regions.names) <= np.iinfo(np.int16).max
+    stored = regions.data.astype(np.int16 if short else np.float32)
+    return {
+        file_name(result.stem, REGIONS): nifti_bytes(result.grid, stored, labels=short),
+        result.stem + REGIONS_TABLE_ENDING: tsv_text(result.summary["regions"]["table"]).encode(),
+    }

@@ -12,17 +12,18 @@ import numpy as np
 
 from mriseg.api import maps as keys
 from mriseg.api.explanation import Explainer, Explanation
-from mriseg.api.files import EVIDENCE_ENDING, MODEL_ENDING, result_files
+from mriseg.api.files import EVIDENCE_ENDING, MODEL_ENDING
 from mriseg.api.maps import Map, saved_maps
 from mriseg.api.presentation import charts_of, content_of, keys_of, planes_of
-from mriseg.api.subject import log
+from mriseg.api.regions import Regions, saved_regions
+from mriseg.api.remeasuring import up_to_date
+from mriseg.api.saving import save_result
 from mriseg.api.summary import read_summary, wording_of
-from mriseg.api.template_space import TemplateSpace, map_files, saved_field
-from mriseg.io import Grid, find_result, publish, read_volume
-from mriseg.io.destination import recorded_files
+from mriseg.api.template_space import TemplateSpace, saved_field
+from mriseg.io import Grid, find_result, read_volume
 from mriseg.io.evidence_file import read_evidence
 from mriseg.io.model_file import read_model
-from mriseg.parallel import using_threads
+from mriseg.io.store import is_edited
 from mriseg.prepare.warp import Warp
 from mriseg.report.content import central_slices
 from mriseg.tissue.ambiguity import ambiguous_sets
@@ -47,6 +48,9 @@ class Result:
     stored_warp: Callable[[], Warp | None]
     inputs: tuple[Path, ...] = ()  # saving never touches these
     template_field: Callable[[], np.ndarray] | None = None  # the transform to MNI space, if it was asked for
+    stored_regions: Callable[[], Regions | None] = lambda: None
+    was_changed: Callable[[str], bool] = lambda _: False  # whether a loaded map, by its key, may hold an edit
+    has_new_fractions: bool = False  # whether they were worked out from the labels, and not read from their files
 
     @cached_property
     def labels(self) -> nib.Nifti1Image:
@@ -122,16 +126,7 @@ class Result:
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False, threads: int | None = None) -> Path:
         """Write every output into `folder`, all or nothing. An earlier result is replaced only with `overwrite`."""
-        evidence, summary = (*self.evidence(), self.warp), self.summary
-        with using_threads(threads):
-            files = result_files(self.stem, self.summary, self.model, self.grid, self.maps, evidence)
-            if self.mni:
-                files |= self.mni.files(self.stem)
-                # The template's maps are drawn afresh, so their old hashes must not carry over.
-                hashes, redrawn = recorded_files(summary)[0], map_files(self.stem)
-                summary = {**summary, "files": {name: hashes[name] for name in hashes if name not in redrawn}}
-        for notice in publish(folder, self.stem, files, summary, overwrite=overwrite, inputs=self.inputs):
-            log.warning(notice)
+        save_result(self, folder, overwrite=overwrite, keep_unreplaced=False, threads=threads)
         return Path(folder)
 
     def plot(self, *, overlay: str | None = "tissues", contrast: str | None = None) -> "Figure":
@@ -162,7 +157,15 @@ class Result:
 
 
 def load(path: str | os.PathLike[str]) -> Result:
-    """A saved result, from its folder or any of its files. Images are read when they are first used."""
+    """A saved result, from its folder or any of its files. Images are read when they are first used.
+
+    If its labels have been edited, the volumes and fractions are those of the edit. No file changes.
+    """
+    return up_to_date(read_result(path))
+
+
+def read_result(path: str | os.PathLike[str]) -> Result:
+    """A saved result as it was last measured."""
     folder, stem = find_result(path)
     model = read_model(folder / f"{stem}{MODEL_ENDING}")
     summary = read_summary(folder, stem, model)
@@ -171,4 +174,25 @@ def load(path: str | os.PathLike[str]) -> Result:
     stored = cache(partial(read_evidence, folder / f"{stem}{EVIDENCE_ENDING}"))
     maps = saved_maps(folder, stem, model, grid, summary["settings"]["method"] == EVIDENTIAL_METHOD)
     field = cache(partial(saved_field, folder, stem)) if summary["settings"].get("space") else None
-    return Result(stem, summary, model, grid, maps, lambda: stored()[:2], lambda: stored()[2], template_field=field)
+
+    def was_changed(key: str) -> bool:
+        file = folder / keys.file_name(stem, key)
+        return has_edits(file, summary) if key == keys.LABELS else is_edited(file, summary)
+
+    return Result(
+        stem,
+        summary,
+        model,
+        grid,
+        maps,
+        evidence=lambda: stored()[:2],
+        stored_warp=lambda: stored()[2],
+        template_field=field,
+        stored_regions=cache(partial(saved_regions, folder, stem, summary)),
+        was_changed=was_changed,
+    )
+
+
+def has_edits(labels: Path, summary: Mapping[str, Any]) -> bool:
+    """Whether the label file is not the one that mriseg wrote, or was not when it was last measured."""
+    return labels.is_file() and (bool(summary.get("edited")) or is_edited(labels, summary))

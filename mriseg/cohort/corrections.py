@@ -1,17 +1,22 @@
 """The hand edits that have been made to a scan's result in OUT."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mriseg.api.maps import LABELS, MASK, file_name
-from mriseg.api.measuring import has_edits
+from mriseg.api.measuring import measure
+from mriseg.api.result import has_edits
 from mriseg.cohort.entry import CohortScan
-from mriseg.cohort.records import is_current, read_record, summary_path
-from mriseg.errors import InputError
+from mriseg.cohort.messages import without_own_paths
+from mriseg.cohort.output import lock
+from mriseg.cohort.records import UNFINISHED, Record, is_current, read_record, summary_path, write_record
+from mriseg.errors import InputError, MrisegError
 from mriseg.io.destination import recorded_files
 from mriseg.io.results import read_file_table
-from mriseg.io.store import is_edited
+from mriseg.io.store import finish_interrupted, is_edited
 from mriseg.io.stored_image import sha256_of
+
+_NEW_MASK = "its mask was edited after it was segmented; run the participant level for it."
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ def corrections_of(out: Path, scan: CohortScan) -> Corrections:
     labels, mask = (path.with_name(file_name(scan.stem, key)) for key in (LABELS, MASK))
     try:
         summary = read_file_table(path)
-        edited, mask_is_new = labels.is_file() and has_edits(labels, summary), is_edited(mask, summary)
+        edited, mask_is_new = has_edits(labels, summary), is_edited(mask, summary)
     except InputError:  # no result to correct; saving a new one keeps any file that it finds in its way
         return Corrections()
     mark = f"{sha256_of([labels])} {summary.get('edited_sha256')}" if edited else ""
@@ -41,3 +46,29 @@ def is_due(out: Path, scan: CohortScan, settings: str) -> bool:
         return True
     edits = corrections_of(out, scan)
     return edits.mask_is_new or edits.labels != record.labels
+
+
+def measure_edits(out: Path, scan: CohortScan, threads: int | None) -> None:
+    """One job at a time, since each that shares OUT takes up every scan's edits for the table."""
+    with lock(out, f"scans/{scan.stem}"):
+        measure(summary_path(out, scan), threads=threads)
+
+
+def record_after_edits(out: Path, scan: CohortScan) -> Record | None:
+    """The record for the table, once edited labels are measured. An edit that cannot be followed is a failure."""
+    record = read_record(out, scan)
+    if record is None or record.failure or record.settings == UNFINISHED:
+        return record
+    try:
+        if not summary_path(out, scan).exists():
+            finish_interrupted(summary_path(out, scan))
+        edits = corrections_of(out, scan)
+        if edits.mask_is_new:
+            return replace(record, failure=_NEW_MASK)
+        if edits.labels != record.labels:
+            measure_edits(out, scan, threads=None)
+            if read_record(out, scan) == record:  # or else another job has written a newer one
+                write_record(out, scan, replace(record, labels=corrections_of(out, scan).labels))
+    except MrisegError as error:
+        return replace(record, failure=without_own_paths(str(error), out))
+    return record

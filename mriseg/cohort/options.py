@@ -10,7 +10,7 @@ from typing import Any
 from mriseg.api.saved_model import SavedModel
 from mriseg.api.segmentation import segment
 from mriseg.cohort.entry import absolute
-from mriseg.cohort.job import collected_warnings
+from mriseg.cohort.messages import collected_warnings
 from mriseg.cohort.records import settings_digest
 from mriseg.errors import InputError
 from mriseg.io.stored_image import sha256_of

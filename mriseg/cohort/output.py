@@ -2,18 +2,22 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 
 from mriseg import __version__
 from mriseg.api.maps import MASK, corrected_key
+from mriseg.api.subject import log
 from mriseg.cohort.entry import STATE_FOLDER
 from mriseg.cohort.group_report import REPORT_NAME
 from mriseg.errors import OutputError
+from mriseg.io.destination import kept_path
 from mriseg.io.names import one_line
-from mriseg.io.whole_file import write_whole, writing_to
+from mriseg.io.stored_image import sha256_of
+from mriseg.io.whole_file import try_writing_in, write_whole, writing_to
 
 TABLE, DICTIONARY, POOLED_MODEL = "volumes.tsv", "volumes.json", "pooled_model.json"
 _DESCRIPTION, _IGNORED = "dataset_description.json", ".bidsignore"
@@ -67,6 +71,20 @@ def describe_derivative(out: Path, contrasts: Iterable[str]) -> None:
     write_whole(out / _IGNORED, "".join(f"{pattern}\n" for pattern in ignored).encode())
 
 
+@contextmanager
+def keeping_edits(out: Path, name: str) -> Iterator[Path]:
+    """The path of a file to write anew. A copy of the present one is kept, unless it is known to be as we wrote it."""
+    path, note = out / name, out / STATE_FOLDER / f"{name}.sha256"
+    written = note.read_bytes() if note.exists() else None
+    if path.is_file() and sha256_of([path]).encode() != written:
+        write_whole(kept := kept_path(path), path.read_bytes())
+        cause = "was edited" if written else "may have been edited"
+        log.warning(f"{name} {cause}, and is being written anew, so your version is kept as {kept.name}.")
+    yield path
+    write_whole(note, sha256_of([path]).encode())
+
+
 def lock(out: Path, purpose: str) -> FileLock:
     """Held against every other job that shares OUT."""
+    try_writing_in(out / STATE_FOLDER)  # on Windows, a lock would take a refusal for a rival, and wait
     return FileLock(out / STATE_FOLDER / f"{purpose}.lock")

@@ -19,6 +19,7 @@ from mriseg.io.results import SUMMARY_ENDING, read_file_table
 from mriseg.io.stored_image import sha256_of
 from mriseg.io.whole_file import write_whole
 
+UNFINISHED = ""  # in place of the settings, while a result is being replaced
 _WITH_DATA_BESIDE = (".hdr", ".hdr.gz", ".img", ".img.gz", ".nhdr", ".mhd")
 
 

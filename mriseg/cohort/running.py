@@ -12,16 +12,18 @@ from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from mriseg.api.subject import log
-from mriseg.cohort.corrections import is_due
+from mriseg.cohort.corrections import is_due, record_after_edits
 from mriseg.cohort.entry import STATE_FOLDER, absolute
 from mriseg.cohort.group_report import write_group_report
 from mriseg.cohort.job import update_scan
+from mriseg.cohort.messages import without_own_paths
 from mriseg.cohort.options import checked_options, options_digest
-from mriseg.cohort.output import POOLED_MODEL, claim, describe_derivative, lock
-from mriseg.cohort.records import Record, read_record, record_path, summary_path, write_record
+from mriseg.cohort.output import POOLED_MODEL, claim, describe_derivative, keeping_edits, lock
+from mriseg.cohort.records import UNFINISHED, Record, read_record, record_path, summary_path, write_record
 from mriseg.cohort.resources import plan
 from mriseg.cohort.scans import Names, as_list, find_scans, of_participants
-from mriseg.cohort.table import OK, Row, data_frame, row_of, with_all_columns, write_table
+from mriseg.cohort.settings import Settings
+from mriseg.cohort.table import OK, Row, data_frame, rows_of, write_table
 from mriseg.cohort.workers import Failure, check_jobs, run_each
 from mriseg.errors import InputError
 from mriseg.io.whole_file import write_whole, writing_to
@@ -62,9 +64,10 @@ def run_cohort(
     pooled
         Learn one model from the whole cohort, keep it in `out`, and apply it to every scan.
     overwrite
-        Redo current results too, and the pooled model. Hand edits are kept under another name.
+        Redo current results too, and the pooled model. Hand edits are kept under another name. Without it, no
+        output is removed: maps in MNI space are kept up to date, and other files that nothing replaces are renamed.
     level
-        "group" segments nothing, and only gathers what is there.
+        "group" segments nothing, and only measures edited labels and gathers what is there.
     options
         Those of `segment`. `contrasts` chooses which of a visit's images to use.
     """
@@ -104,23 +107,34 @@ class Cohort:
         if pooled:
             model = self._pooled_model(options, jobs, scheduler, overwrite)
             options |= {"model": model, "classes": 3, "method": DEFAULT_METHOD}
-        settings = options_digest(options)
+        settings = Settings.of(options)
         with writing_to(out):
-            due = [scan for scan in self.chosen if overwrite or is_due(out, scan, settings)]
+            due = [scan for scan in self.chosen if overwrite or is_due(out, scan, settings.for_scan(out, scan).digest)]
         log.info(f"Segmenting {len(due)} of {len(self.chosen)} scans")
         processes, threads = plan(len(due), jobs, options["threads"])
         if scheduler is not None:  # a cluster's workers are sized by whoever starts them
             threads = options["threads"] or 1
-        work = partial(update_scan, out, options | {"threads": threads}, settings, overwrite)
+        work = partial(update_scan, out, settings.with_options(threads=threads), overwrite)
         outcomes = run_each(work, due, jobs=processes, scheduler=scheduler)
         with closing(outcomes), logging_redirect_tqdm([log] if log.handlers else []):
             for scan, outcome in tqdm(outcomes, total=len(due), unit="scan", disable=not (progress and due)):
                 if isinstance(outcome, Failure):
-                    reason = outcome.reason.replace(str(out), "OUT").replace(f"{Path.home()}{os.sep}", f"~{os.sep}")
+                    reason = without_own_paths(outcome.reason, out)
                     log.warning(f"{scan.stem} failed: {reason}")
                     with writing_to(out):
                         # An earlier result may still be there, with hand edits, so its origin is remembered.
-                        write_record(out, scan, replace(read_record(out, scan) or Record(settings), failure=reason))
+                        write_record(
+                            out, scan, replace(read_record(out, scan) or Record(settings.digest), failure=reason)
+                        )
+
+    def has_other_settings(self) -> bool:
+        """Whether a run with the default options would redo a result because it was made with others."""
+        digests = {UNFINISHED, *Settings.of(checked_options({})).digests.values()}
+        records = {scan: read_record(self.out, scan) for scan in self.scans}
+        return any(record and record.settings not in digests for record in records.values()) or any(
+            scan.contrasts and row["contrasts"] not in (None, "+".join(scan.contrasts))
+            for scan, row in zip(records, rows_of(self.out, records), strict=True)
+        )
 
     def gather(self) -> tuple[list[Row], list[Row]]:
         """Write the table and the report. Returns all their rows, and the rows of the chosen scans."""
@@ -128,9 +142,9 @@ class Cohort:
         if not (out / STATE_FOLDER).is_dir():
             raise InputError(f"{out.name}: holds no cohort's results to gather; run the participant level first.")
         with writing_to(out), lock(out, "table"):
-            records = {scan: read_record(out, scan) for scan in self.scans}
+            records = {scan: record_after_edits(out, scan) for scan in self.scans}
             shown = [scan for scan, record in records.items() if record or scan.stem in chosen]
-            rows = with_all_columns([row_of(out, scan, records[scan]) for scan in shown])
+            rows = rows_of(out, {scan: records[scan] for scan in shown})
             write_table(out, rows)
             if shown[0].bids_folder:
                 describe_derivative(out, {name for scan in shown for name in scan.contrasts})
@@ -142,7 +156,7 @@ class Cohort:
         return rows, [row for scan, row in zip(shown, rows, strict=True) if scan.stem in chosen]
 
     def _warn_of_mixtures(self, records: Sequence[Record], rows: Sequence[Row]) -> None:
-        if len({record.settings for record in records}) > 1:
+        if len({record.settings for record in records} - {UNFINISHED}) > 1:
             log.warning("The table mixes results of different settings or versions; rerun everyone to make them alike.")
         if len(kinds := sorted({row["contrasts"] for row in rows} - {None})) > 1:
             log.warning(f"The scans differ in their contrasts ({', '.join(kinds)}); --contrast keeps to the same ones.")
@@ -161,6 +175,7 @@ class Cohort:
             if overwrite or not (path.exists() and note.exists() and note.read_text() == key):
                 model = fit(self.source, jobs=jobs, scheduler=scheduler, contrasts=self.contrasts, **learning)
                 note.unlink(missing_ok=True)
-                model.save(path, overwrite=True)
+                with keeping_edits(self.out, POOLED_MODEL):
+                    model.save(path, overwrite=True)
                 write_whole(note, key.encode())
         return path

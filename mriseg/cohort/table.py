@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mriseg.cohort.entry import CohortScan
-from mriseg.cohort.output import DICTIONARY, TABLE
-from mriseg.cohort.records import Record, summary_path
-from mriseg.cohort.sheet import is_blank
+from mriseg.cohort.output import DICTIONARY, TABLE, keeping_edits
+from mriseg.cohort.records import UNFINISHED, Record, summary_path
 from mriseg.errors import InputError
+from mriseg.io.cells import is_blank
 from mriseg.io.results import read_json
 from mriseg.io.table_file import NUMBER, cell_text, tsv_text
 from mriseg.io.whole_file import write_whole
@@ -34,6 +34,7 @@ _COLUMNS = {
     "stripped": "Whether the scan came without its skull.",
     "edited": "Whether the labels were corrected by hand.",
     "flags": "Reasons to look at the result before using it.",
+    "flag_codes": "A short code for each of the flags, in their order and parted by spaces.",
     "reason": "Why the scan has no volumes.",
     **DEFINITIONS,
     "contrasts": "The contrasts that were used, joined by +. Compare only scans that have the same ones.",
@@ -44,12 +45,31 @@ _COLUMNS = {
 _YES_OR_NO = ("stripped", "edited")
 
 
-def row_of(out: Path, scan: CohortScan, record: Record | None) -> Row:
+def rows_of(out: Path, records: Mapping[CohortScan, Record | None]) -> list[Row]:
+    """mriseg's volumes are numbers. The user's cells are text, whatever their titles, and never share a column."""
+    rows = _with_all_columns([_row_of(out, scan, record) for scan, record in records.items()])
+    taken, titles = set(rows[0]), {}
+    for given in dict.fromkeys(title for scan in records for title, _ in scan.extra):
+        title = given
+        while title in taken:
+            title = f"input_{title}"
+        taken.add(title)
+        titles[given] = title
+    for row, scan in zip(rows, records, strict=True):
+        for given, cell in scan.extra:
+            title = titles[given]
+            while title in row:  # the input has two columns of this title
+                title = f"input_{title}"
+            row[title] = cell or None
+    return _with_all_columns(rows)
+
+
+def _row_of(out: Path, scan: CohortScan, record: Record | None) -> Row:
     """The volumes come from the summary as it is now, so that later corrections show."""
     row: Row = dict.fromkeys(_COLUMNS)
     row |= {"subject": scan.subject, "session": scan.session or None}
     row |= {"images": " + ".join(image.name for image in scan.images) or None}
-    if record is None:
+    if record is None or (record.settings == UNFINISHED and not record.failure):
         row |= {"status": PENDING, "reason": "has not been segmented yet."}
     elif record.failure:
         row |= {"status": FAILED, "reason": record.failure}
@@ -61,10 +81,6 @@ def row_of(out: Path, scan: CohortScan, record: Record | None) -> Row:
         else:
             row |= {"status": OK, "warnings": " ".join(record.warnings) or None}
             row |= {"result": (scan.folder / scan.stem).as_posix()}
-    for title, cell in scan.extra:
-        while title in row:
-            title = f"input_{title}"
-        row[title] = cell or None
     return row
 
 
@@ -80,19 +96,21 @@ def _measured(summary: Mapping[str, Any]) -> Row:
         "stripped": summary["stripped"],
         "edited": summary.get("edited", False),
         "flags": " ".join(summary["flags"]) or None,
+        "flag_codes": " ".join(summary.get("flag_codes", [])) or None,
         "contrasts": "+".join(entry["contrast"] for entry in summary["inputs"]),
     }
 
 
-def with_all_columns(rows: Sequence[Row]) -> list[Row]:
+def _with_all_columns(rows: Sequence[Row]) -> list[Row]:
     blank = dict.fromkeys(name for row in rows for name in row)
     return [blank | row for row in rows]
 
 
 def write_table(out: Path, rows: Sequence[Row]) -> None:
     dictionary = {cell_text(name): _definition(name, (row[name] for row in rows)) for name in rows[0]}
-    write_whole(out / DICTIONARY, f"{json.dumps(dictionary, indent=2)}\n".encode())
-    write_whole(out / TABLE, tsv_text(rows).encode())
+    for name, text in ((DICTIONARY, f"{json.dumps(dictionary, indent=2)}\n"), (TABLE, tsv_text(rows))):
+        with keeping_edits(out, name) as path:
+            write_whole(path, text.encode())
 
 
 def _definition(name: str, values: Iterable[object]) -> dict[str, str]:

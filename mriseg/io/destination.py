@@ -10,7 +10,7 @@ from typing import Any
 
 from mriseg.errors import InputError, OutputError
 from mriseg.io.names import one_line, split_extension
-from mriseg.io.results import SUMMARY_ENDING, read_file_table
+from mriseg.io.results import PLAN_NAME, STAGING_ENDING, SUMMARY_ENDING, read_file_table
 from mriseg.io.stored_image import sha256_of
 
 # A run that is given its mask or model would only write the same thing back, so the input can stand in for it.
@@ -33,6 +33,14 @@ class Destination:
     def journal(self) -> Path:
         """Lists mriseg's files while there is no summary to, so that the next run can clear up after a kill."""
         return self.scratch("journal")
+
+    @property
+    def staging(self) -> Path:
+        return self.folder / f".{self.stem}{STAGING_ENDING}"
+
+    @property
+    def plan(self) -> Path:
+        return self.staging / PLAN_NAME
 
     def scratch(self, purpose: str) -> Path:
         return self.folder / f".{self.stem}.mriseg-{purpose}"
@@ -80,19 +88,20 @@ class Destination:
         path = self.folder / name
         return name in written and path.is_file() and sha256_of([path]) in written[name]
 
-    def free_name(self, name: str) -> str:
-        """Where to keep a user's version of `name`. The mark comes last, so that no pattern for outputs matches it."""
-        base, extension = split_extension(name)
-        if not extension:
-            base, extension = Path(name).stem, Path(name).suffix
-        candidates = (f"{base}_kept-{number}{extension}" for number in count(1))
-        return next(candidate for candidate in candidates if not os.path.lexists(self.folder / candidate))
-
     def refusal(self, name: str, reason: str) -> OutputError:
         return OutputError(one_line(f"{self.folder / name}: {reason}."))
 
     def _is_input(self, path: Path) -> bool:
         return path.exists() and any(source.exists() and path.samefile(source) for source in self.inputs)
+
+
+def kept_path(path: Path) -> Path:
+    """Where to keep a user's version of a file. The mark comes last, so that no pattern for outputs matches it."""
+    base, extension = split_extension(path.name)
+    if not extension:
+        base, extension = path.stem, path.suffix
+    candidates = (path.with_name(f"{base}_kept-{number}{extension}") for number in count(1))
+    return next(candidate for candidate in candidates if not os.path.lexists(candidate))
 
 
 def recorded_files(record: Mapping[str, Any]) -> tuple[dict[str, Any], set[str]]:

@@ -10,6 +10,7 @@ from mriseg.errors import InputError
 from mriseg.io.refusal import Unusable, naming, require_content
 
 SUMMARY_ENDING = "_summary.json"
+STAGING_ENDING, PLAN_NAME = ".mriseg-staging", "plan"
 _LARGEST_JSON_BYTES = 64 << 20
 _MOST_STEMS_LISTED = 5
 
@@ -64,6 +65,8 @@ def find_result(path: str | os.PathLike[str]) -> tuple[Path, str]:
     """The folder and stem of a result, given any of its files or a folder that holds no other result."""
     path = Path(path).absolute()
     with naming(path.name or str(path)):
+        if interrupted_results(path):
+            raise Unusable("a run is replacing the result's files, or was killed", "run `mriseg measure` to finish it")
         if path.is_dir():
             stems = _stems_in(path, "")
             if len(stems) > 1:
@@ -76,6 +79,17 @@ def find_result(path: str | os.PathLike[str]) -> tuple[Path, str]:
         if not (stems := _stems_in(path.parent, path.name)):
             raise Unusable("is not part of a complete result", "give a file that `mriseg segment` wrote, or rerun it")
         return path.parent, stems[0]
+
+
+def interrupted_results(path: Path) -> list[tuple[Path, str]]:
+    """The folder and stem of each result that is between two summaries, given a folder or one of a result's files."""
+    folder, member = (path, "") if path.is_dir() else (path.parent, path.name)
+    plans = folder.glob(f".*{STAGING_ENDING}/{PLAN_NAME}")
+    stems = [plan.parent.name[1:].removesuffix(STAGING_ENDING) for plan in plans]
+    stems = [stem for stem in stems if not (folder / f"{stem}{SUMMARY_ENDING}").exists()]
+    if member and (stems := [stem for stem in stems if member.startswith((f"{stem}_", f"{stem}."))]):
+        stems = [] if _stems_in(folder, member) else stems  # it may belong to a whole result with a longer stem
+    return [(folder, stem) for stem in stems]
 
 
 def _stems_in(folder: Path, member: str) -> list[str]:

@@ -1,30 +1,23 @@
-"""Puts a result on disk so that a kill, a full disk or a second run loses nothing and leaves no mixture.
-
-Under a lock, the new files are first written to a hidden folder. Then renames alone do the rest: the old summary
-leaves first, then the old files, and only then do the new files arrive, with their summary last.
-"""
+"""Puts a result on disk so that a kill, a full disk or a second run loses nothing and leaves no mixture."""
 
 import hashlib
 import json
 import os
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from mriseg.io.destination import Destination, journal_bytes, recorded_files
 from mriseg.io.refusal import naming
-from mriseg.io.results import read_file_table
+from mriseg.io.renaming import Plan, clear_up, finish, locked, swap, unfinished_plan
+from mriseg.io.results import interrupted_results, read_file_table
 from mriseg.io.stored_image import sha256_of
-from mriseg.io.whole_file import writing_to
+from mriseg.io.whole_file import try_writing_in, writing_to
 
 Inputs: TypeAlias = Iterable[str | os.PathLike[str] | None]
 
 _LABELS_ENDING = "_dseg.nii.gz"
 _READ_BACK = (".nii.gz", "_model.json")  # these carry an edit into a copy; the other files are made afresh
-_LOCK_WAIT_SECONDS = 120
 _CHECK_OR_MOVE = "check its space and permissions, or choose another with -o"
 
 
@@ -32,11 +25,12 @@ def check_destination(folder: str | os.PathLike[str], stem: str, *, overwrite: b
     """Raise OutputError now, before the work, for what `publish` would refuse. Creates nothing."""
     destination = _destination(folder, stem, inputs)
     with writing_to(destination.folder, _CHECK_OR_MOVE):
-        absolute = destination.folder.absolute()
-        nearest = next(path for path in (absolute, *absolute.parents) if os.path.lexists(path))
-        # Only a real write tells: permission bits say nothing of quotas or read-only mounts.
-        with tempfile.TemporaryFile(dir=nearest, buffering=0) as probe:
-            probe.write(b"\0")
+        try_writing_in(destination.folder)
+        if (plan := unfinished_plan(destination)) and plan.is_revision and not overwrite:
+            raise destination.refusal(
+                "",
+                f"holds the result {stem}, which a kill left half measured; run `mriseg measure`, or add --overwrite",
+            )
         destination.in_the_way([stem + _LABELS_ENDING], destination.written_hashes(), overwrite=overwrite)
 
 
@@ -48,17 +42,23 @@ def publish(
     *,
     overwrite: bool,
     inputs: Inputs,
+    keep_unreplaced: bool = False,
 ) -> list[str]:
     """Write `files`, by their full names, and then `STEM_summary.json`. Returns notices for the user.
 
     The summary gains `files`, a table of names and SHA-256 hashes, and `supplied_files`, the names among them that
     are the user's own: inputs of this run, which were left as they were. A loaded summary has both already. They
     carry over, so that a copy of an edited file still differs from its recorded hash, and is never taken for ours.
+
+    Files of an earlier result that nothing replaces are removed, or with `keep_unreplaced` given another name.
     """
     destination = _destination(folder, stem, inputs)
     if strays := [name for name in files if not destination.may_own(name) or name == destination.summary.name]:
         raise ValueError(f"{strays} cannot be files of the result {stem!r}")
-    with writing_to(destination.folder, _CHECK_OR_MOVE), _locked(destination):
+    with writing_to(destination.folder, _CHECK_OR_MOVE), locked(destination):
+        notices = []
+        if (plan := unfinished_plan(destination)) and plan.is_revision:  # that result was whole, and still counts
+            notices += finish(destination, plan)
         written = destination.written_hashes()
         replaced, supplied = destination.in_the_way(files, written, overwrite=overwrite)
         supplied &= files.keys()
@@ -69,11 +69,11 @@ def publish(
         users = supplied | (inherited & hashes.keys())
         table = hashes | {name: sha256_of([destination.folder / name]) for name in supplied}
         contents[destination.summary.name] = _summary_bytes(summary, table, users)
-        with _staging(destination) as staging:
-            ours = {name: digest for name, digest in hashes.items() if name not in users}
-            arrivals = _stage(destination, staging, contents, journal_bytes(written, ours))
-            departures, notices = _departures(destination, replaced, written, staging)
-            _rename_all_or_none(departures + arrivals)
+        ours = {name: digest for name, digest in hashes.items() if name not in users}
+        unreplaced = sorted(replaced - contents.keys())
+        removed, set_aside = ([], unreplaced) if keep_unreplaced else (unreplaced, [])
+        plan = Plan(list(contents), removed, set_aside, is_revision=False)
+        notices += swap(destination, plan, contents, journal_bytes(written, ours))
     return notices + [f"{name} is an input, so it was left as it is." for name in sorted(supplied)]
 
 
@@ -86,13 +86,12 @@ def revise(
     *,
     inputs: Inputs,
 ) -> list[str]:
-    """Replace some files of the result whose summary is `before`, or with None remove them. Returns notices.
+    """Replace some files of the result whose summary is `before`, or with None set them aside. Returns notices.
 
-    The old summary stays until the last rename, so that a kill leaves a result that can be revised again. The labels
-    keep the hash that they had before any edit, so that a later run never takes edited ones for its own.
+    The labels keep the hash that they had before any edit, so that a later run never takes edited ones for its own.
     """
     destination = _destination(folder, stem, inputs)
-    with writing_to(destination.folder, _CHECK_OR_MOVE), _locked(destination):
+    with writing_to(destination.folder, _CHECK_OR_MOVE), locked(destination):
         if read_file_table(destination.summary) != before:
             raise destination.refusal(destination.summary.name, "was changed by another run meanwhile; try again")
         written, (table, users) = destination.written_hashes(), recorded_files(before)
@@ -105,14 +104,22 @@ def revise(
         leaving = {name for name in changes.keys() & table.keys() if changes[name] is None}
         table = {name: digest for name, digest in table.items() if name not in leaving} | hashes
         if not contents and {**after, "files": table} == before:
-            destination.journal.unlink(missing_ok=True)
+            clear_up(destination)
             return []
         replaced = destination.in_the_way([*contents, *leaving], [], overwrite=True)[0] - {destination.summary.name}
         contents[destination.summary.name] = _summary_bytes(after, table, users)
-        with _staging(destination) as staging:
-            arrivals = _stage(destination, staging, contents, journal_bytes(written, hashes))
-            departures, notices = _departures(destination, replaced, written, staging)
-            _rename_all_or_none(departures + arrivals)
+        plan = Plan(list(contents), [], sorted(replaced & leaving), is_revision=True)
+        return swap(destination, plan, contents, journal_bytes(written, hashes))
+
+
+def finish_interrupted(path: str | os.PathLike[str]) -> list[str]:
+    """Complete a result whose files were being renamed at a kill, given its folder or a file. Returns notices."""
+    notices = []
+    with writing_to(Path(path)):
+        for folder, stem in interrupted_results(Path(path).absolute()):
+            with locked(destination := _destination(folder, stem, [])):
+                if plan := unfinished_plan(destination):
+                    notices += finish(destination, plan)
     return notices
 
 
@@ -132,77 +139,5 @@ def _summary_bytes(summary: Mapping[str, Any], table: Mapping[str, str], supplie
     return (json.dumps(completed, indent=2, allow_nan=False) + "\n").encode()
 
 
-def _stage(
-    destination: Destination, staging: Path, contents: Mapping[str, bytes], journal: bytes
-) -> list[tuple[Path, Path]]:
-    """Write the files and the journal. Returns the renames that put the files in place."""
-    # Staged files are numbered, so that nothing a kill leaves behind matches a search for results.
-    arrivals = [(staging / f"new-{number}", destination.folder / name) for number, name in enumerate(contents)]
-    for staged, final in arrivals:
-        staged.write_bytes(contents[final.name])
-    (staging / "journal").write_bytes(journal)
-    (staging / "journal").replace(destination.journal)
-    return arrivals
-
-
 def _destination(folder: str | os.PathLike[str], stem: str, inputs: Inputs) -> Destination:
     return Destination(Path(folder), stem, tuple(Path(source) for source in inputs if source is not None))
-
-
-def _departures(
-    destination: Destination, replaced: set[str], written: dict[str, list[str]], staging: Path
-) -> tuple[list[tuple[Path, Path]], list[str]]:
-    """Renames that clear the way, summary first: mriseg's files go to be deleted, the user's get a new name."""
-    renames, notices = [], []
-    for number, name in enumerate(sorted(replaced, key=lambda name: (name != destination.summary.name, name))):
-        if destination.unchanged(name, written):
-            target = staging / f"old-{number}"
-        else:
-            target = destination.folder / destination.free_name(name)
-            notices.append(f"{name} was edited or not written by mriseg, so it is kept as {target.name}.")
-        renames.append((destination.folder / name, target))
-    return renames, notices
-
-
-def _rename_all_or_none(renames: list[tuple[Path, Path]]) -> None:
-    """A rename can still fail: Windows refuses one for a file that a viewer has open."""
-    done = []
-    try:
-        for source, target in renames:
-            source.replace(target)
-            done.append((source, target))
-    except BaseException:
-        for source, target in reversed(done):
-            target.replace(source)
-        raise
-
-
-@contextmanager
-def _staging(destination: Destination) -> Iterator[Path]:
-    staging = destination.scratch("staging")
-    shutil.rmtree(staging, ignore_errors=True)  # left by a run that was killed
-    staging.mkdir()
-    try:
-        yield staging
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
-        if destination.summary.exists():
-            destination.journal.unlink(missing_ok=True)
-
-
-@contextmanager
-def _locked(destination: Destination) -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
-    destination.folder.mkdir(parents=True, exist_ok=True)
-    path = destination.scratch("lock")
-    try:
-        with FileLock(path, timeout=_LOCK_WAIT_SECONDS):
-            try:
-                yield
-            finally:
-                # Removed while held: a waiter that then locks the removed file notices, and tries again.
-                with suppress(OSError):  # Windows refuses, and there filelock removes it on release
-                    path.unlink()
-    except Timeout:
-        raise destination.refusal("", f"another run is still writing {destination.stem}; wait for it") from None

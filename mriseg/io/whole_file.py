@@ -1,7 +1,6 @@
 """Writes a lone file so that a reader, or a kill, finds the old one or the new one and never a part."""
 
 import os
-import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ _CHECK_FOLDER = "check its folder's space and permissions"
 
 def write_whole(path: Path, content: bytes, *, overwrite: bool = True) -> None:
     check_file_destination(path, overwrite=overwrite)
-    staged = path.with_name(f".mriseg-{uuid.uuid4().hex}")
+    staged = _hidden_file_in(path.parent)
     with writing_to(path, _CHECK_FOLDER):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -34,7 +33,26 @@ def check_file_destination(path: Path, *, overwrite: bool) -> None:
             raise OutputError(one_line(f"{path}: is a folder, pipe or device; give the name of a file."))
         if os.path.lexists(path) and not overwrite:
             raise OutputError(one_line(f"{path}: is already there; add --overwrite, or choose another name."))
-        tempfile.TemporaryFile(dir=next(filter(os.path.lexists, path.absolute().parents))).close()
+        try_writing_in(path.parent)
+
+
+def try_writing_in(folder: Path) -> None:
+    """Raise OSError unless the folder, or its nearest parent that exists, takes a file.
+
+    Only a real write tells: permission bits say nothing of quotas or read-only mounts. It is tried once, whereas
+    `tempfile` takes a refusal on Windows for a clash of names, and tries two billion more.
+    """
+    folder = folder.absolute()
+    probe = _hidden_file_in(next(filter(os.path.lexists, (folder, *folder.parents))))
+    probe.touch(exist_ok=False)
+    try:
+        probe.write_bytes(b"\0")
+    finally:
+        probe.unlink()
+
+
+def _hidden_file_in(folder: Path) -> Path:
+    return folder / f".mriseg-{uuid.uuid4().hex}"
 
 
 @contextmanager

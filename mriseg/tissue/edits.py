@@ -21,6 +21,7 @@ class Corrected:
     atypical: np.ndarray  # (n,)
     contested: np.ndarray  # (K, 2)
     n_edited: int
+    unedited: np.ndarray  # the verdict's labels, in the mask's voxels alone
 
 
 def corrected(model: Model, evidence: Evidence, positions: np.ndarray, labels: np.ndarray) -> Corrected:
@@ -29,7 +30,8 @@ def corrected(model: Model, evidence: Evidence, positions: np.ndarray, labels: n
     outside = labels > 0
     outside[positions] = False
     added = np.flatnonzero(outside).astype(positions.dtype)
-    changed = np.flatnonzero(labels[positions] != model.labels_for(verdict.classes))
+    unedited = model.labels_for(verdict.classes)
+    changed = np.flatnonzero(labels[positions] != unedited)
 
     everywhere = np.concatenate([positions, added])
     edited = np.concatenate([changed, len(positions) + np.arange(len(added))])
@@ -37,4 +39,4 @@ def corrected(model: Model, evidence: Evidence, positions: np.ndarray, labels: n
     fractions[:, edited] = FRACTION_STEPS * (labels[everywhere[edited]] == np.array(model.labels)[:, None])
     atypical = np.pad(verdict.atypical, (0, len(added))) * (labels[everywhere] > 0)
     settled = doubt_of(evaluate(model, evidence[changed]), verdict.classes[changed])[1] if len(changed) else 0
-    return Corrected(everywhere, fractions, atypical, verdict.contested - settled, len(edited))
+    return Corrected(everywhere, fractions, atypical, verdict.contested - settled, len(edited), unedited)

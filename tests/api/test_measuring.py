@@ -13,7 +13,7 @@ import mriseg
 
 from phantom import rigid_motion, voxels
 
-LABELS = "sub-01_dseg.nii.gz"
+LABELS, MASK, SUMMARY = "sub-01_dseg.nii.gz", "sub-01_desc-brain_mask.nii.gz", "sub-01_summary.json"
 
 
 @pytest.fixture
@@ -108,6 +108,10 @@ def test_overwriting_keeps_measured_edits_and_nothing_else(folder, t1_result):
     [
         (lambda labels, affine: (labels * 3, affine), "label 9"),
         (lambda labels, affine: (labels * 0, affine), "no labels left"),
+        (lambda labels, affine: (labels[:, :, ::-1], affine), "flipped or turned"),
+        (lambda labels, affine: (labels[::-1], affine), "flipped or turned"),
+        (lambda labels, affine: (labels[::-1, ::-1], affine), "flipped or turned"),
+        (lambda labels, affine: (np.uint8([0, 3, 1, 2])[labels], affine), "another class"),
         (lambda labels, affine: (labels[1:], affine), "not on the result's grid"),
         (lambda labels, affine: (labels, rigid_motion((0, 0, 0), (1, 0, 0)) @ affine), "not on the result's grid"),
     ],
@@ -135,7 +139,7 @@ def test_a_failed_write_changes_nothing(folder, t1_result, monkeypatch):
     before, rename = contents(folder), Path.replace
 
     def refusing(source, target):
-        if target.name.endswith("_summary.json"):
+        if source.name.startswith("new-") and target.name.endswith("_summary.json"):
             raise PermissionError(13, "Permission denied")
         return rename(source, target)
 
@@ -147,7 +151,7 @@ def test_a_failed_write_changes_nothing(folder, t1_result, monkeypatch):
 
 def test_a_kill_at_any_step_is_mended_by_measuring_again(folder, t1_result, tmp_path, monkeypatch):
     paint(folder / LABELS, pure_white(t1_result), 2)
-    rename, moments = Path.replace, []
+    rename, moments, old = Path.replace, [], contents(folder)
 
     def watched(source, target):
         moments.append(shutil.copytree(folder, tmp_path / f"moment{len(moments)}"))
@@ -157,6 +161,14 @@ def test_a_kill_at_any_step_is_mended_by_measuring_again(folder, t1_result, tmp_
         patch.setattr(Path, "replace", watched)
         mriseg.measure(folder)
     assert len(moments) > 6
+    new = contents(folder)
+    for moment in moments:
+        shown = {path.name: path.read_bytes() for path in moment.glob("[!.]*")}
+        assert shown == old if SUMMARY in shown else shown.items() <= old.items() or shown.items() <= new.items()
+    with pytest.raises(mriseg.InputError, match="run `mriseg measure`"):
+        mriseg.load(moments[-1])
+    with pytest.raises(mriseg.OutputError, match="overwrite"):
+        t1_result.save(moments[-2])
     for moment in moments[::-3]:
         mriseg.measure(moment)
         assert contents(moment) == contents(folder)
@@ -180,3 +192,38 @@ def test_a_loaded_result_refuses_labels_that_were_cropped_or_hold_a_stray_value(
         nib.save(edit, folder / "sub-01_dseg.nii.gz")
         with pytest.raises(mriseg.InputError, match=r"sub-01_dseg\.nii\.gz"):
             _ = mriseg.load(folder).labels
+
+
+def test_keeping_only_one_side_is_an_edit(folder, t1_result):
+    middle = t1_result.labels.shape[0] // 2
+    paint(folder / LABELS, np.s_[:middle], 0)
+    kept_ml = voxels(t1_result.fractions["GM"])[middle:].sum() * 0.008
+    assert mriseg.measure(folder).volumes_ml["GM"] == pytest.approx(kept_ml, abs=0.01)
+
+
+def test_an_edited_mask_is_refused_until_the_labels_follow_it(cli, folder, t1_result):
+    paint(folder / MASK, np.s_[:0], 0)  # saved again, with no edit
+    assert cli("measure", folder).status == 0
+    paint(folder / MASK, np.s_[:, :, :40], 0)
+    before = contents(folder)
+    status, _, message = cli("measure", folder)
+    assert status == 2 and MASK in message and "--mask" in message and contents(folder) == before
+    paint(folder / LABELS, np.s_[:, :, :40], 0)
+    kept_ml = voxels(t1_result.mask)[:, :, 40:].sum() * 0.008
+    assert sum(mriseg.measure(folder).volumes_ml.values()) == pytest.approx(kept_ml, abs=0.01)
+
+
+@pytest.mark.parametrize("loaded_first", [False, True])
+def test_a_copy_has_the_volumes_of_edits_that_were_never_measured(folder, t1_result, tmp_path, loaded_first):
+    early = mriseg.load(folder)
+    paint(folder / LABELS, pure_white(t1_result), 2)
+    before = contents(folder)
+    copy = (early if loaded_first else mriseg.load(folder)).save(tmp_path / "copy")
+    summary = json.loads((copy / SUMMARY).read_text())
+    assert summary["edited"] and contents(folder) == before
+    assert summary["tissues"]["GM"]["volume_ml"] - t1_result.volumes_ml["GM"] == pytest.approx(10, abs=0.002)
+    assert mriseg.load(folder).volumes_ml == mriseg.load(copy).volumes_ml
+    mriseg.measure(folder)
+    assert contents(copy)["sub-01_label-GM_probseg.nii.gz"] == contents(folder)["sub-01_label-GM_probseg.nii.gz"]
+    t1_result.save(copy, overwrite=True)
+    assert [path.name for path in copy.glob("*_kept-*")] == ["sub-01_dseg_kept-1.nii.gz"]

@@ -20,7 +20,7 @@ def folder(t1_folder, tmp_path):
     return shutil.copytree(t1_folder, tmp_path / "result")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def halves(phantom):
     """The lower and upper parts of the brain, as 7 and 70000."""
     return phantom.image((np.where(np.indices(phantom.mask.shape)[2] < 46, 7, 70_000) * phantom.mask).astype(np.int32))
@@ -95,3 +95,23 @@ def test_unusable_regions_are_refused(folder, phantom, halves, hemispheres, tmp_
     plain = mriseg.segment(phantom.scan(), atlas=False).save(tmp_path / "plain")
     with pytest.raises(mriseg.InputError, match="without the atlas"):
         mriseg.measure(plain, regions=hemispheres)
+
+
+def test_regions_outlive_saving_and_follow_an_edit_into_the_copy(folder, halves, t1_result, tmp_path):
+    grey = sum(column(mriseg.measure(folder, regions=halves), "GM_ml"))
+    before = contents(folder)
+    assert contents(mriseg.load(folder).save(tmp_path / "copy")) == before
+    assert contents(mriseg.load(folder).save(folder, overwrite=True)) == before
+    paint(folder / "sub-01_dseg.nii.gz", pure_white(t1_result), 2)
+    table = (mriseg.load(folder).save(tmp_path / "edited") / "sub-01_regions.tsv").read_text()
+    rows = csv.DictReader(table.splitlines(), delimiter="\t")
+    assert sum(float(row["GM_ml"]) for row in rows) == pytest.approx(grey + 10, abs=0.01)
+
+
+def test_a_table_that_cannot_follow_an_edit_is_set_aside(folder, halves, t1_result):
+    mriseg.measure(folder, regions=halves)
+    table = (folder / "sub-01_regions.tsv").read_bytes()
+    (folder / "sub-01_regions.nii.gz").unlink()
+    paint(folder / "sub-01_dseg.nii.gz", pure_white(t1_result), 2)
+    assert mriseg.measure(folder).summary["regions"] is None
+    assert {path.name: path.read_bytes() for path in folder.glob("*regions*")} == {"sub-01_regions_kept-1.tsv": table}

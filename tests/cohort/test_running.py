@@ -32,6 +32,7 @@ def finished(tmp_path_factory):
     os.truncate(save_scan(folder / SCAN.format(10)), 5000)
     (bids / "participants.tsv").write_text(
         "participant_id\tage\tsite\t=note\tstatus\nsub-007\t-1.5\t01\t=HYPERLINK(A1)\till\nsub-2\tn/a\t2\t-1+A1\twell\n"
+        + "".join(f"sub-{label}\tn/a\tn/a\tn/a\tn/a\n" for label in (3, 4, 10))
     )
     return folder, mriseg.run_cohort(bids, folder / "out")
 
@@ -177,10 +178,11 @@ def test_a_pooled_model_is_shared_by_jobs_and_outlasts_a_new_scan(tmp_path, monk
 
 def test_a_manifest_gives_a_scan_its_own_mask(tmp_path):
     save_scan(tmp_path / "t1.nii")
+    save_scan(tmp_path / "other.nii", seed=1)
     half = person(0).mask
     half[: len(half) // 2] = False
     nib.save(person(0).image(half), tmp_path / "half.nii")
-    (tmp_path / "m.csv").write_text("subject,T1w,mask,scribbles\n01,t1.nii,,\n02,t1.nii,half.nii,\n03,,,\n")
+    (tmp_path / "m.csv").write_text("subject,T1w,mask,scribbles\n01,t1.nii,,\n02,other.nii,half.nii,\n03,,,\n")
     table = mriseg.run_cohort(tmp_path / "m.csv", tmp_path, atlas=False)
     assert table.loc[1, ["CSF_ml", "GM_ml", "WM_ml"]].sum() == pytest.approx(half.sum() * 0.064, rel=1e-3)
     assert table["GM_ml"][0] > 1.5 * table["GM_ml"][1]

@@ -5,7 +5,9 @@ import hashlib
 import json
 import os
 import shutil
+import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -13,6 +15,8 @@ from hypothesis import strategies as st
 
 from mriseg.errors import InputError, OutputError
 from mriseg.io import check_destination, find_result, publish, read_json
+from mriseg.io.store import finish_interrupted
+from mriseg.io.whole_file import check_file_destination
 
 LABELS, MASK, SUMMARY = "sub-01_dseg.nii.gz", "sub-01_desc-brain_mask.nii.gz", "sub-01_summary.json"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
@@ -244,3 +248,53 @@ def test_no_damaged_summary_crashes_or_costs_a_file(content, tmp_path):
         assert find_result(folder) == (folder, "sub-01")
     run(folder, "two")
     assert complete_run(folder) == "two" and (folder / "sub-01_dseg_kept-1.nii.gz").read_text() == "one"
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        lambda folder: check_destination(folder, "sub-01", overwrite=False, inputs=[]),
+        lambda folder: check_file_destination(folder / "model.json", overwrite=False),
+    ],
+)
+def test_a_read_only_folder_is_tried_once(check, tmp_path, monkeypatch):
+    """As on Windows, where os.access calls every folder writable, and tempfile then tries name after name."""
+    tries = []
+
+    def refuse(path, *_):
+        tries.append(path)
+        assert len(tries) == 1
+        raise PermissionError(13, "Access is denied")
+
+    with monkeypatch.context() as patch, pytest.raises(OutputError, match="Access is denied"):
+        patch.setattr(os, "open", refuse)
+        patch.setattr(tempfile, "_os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+        check(tmp_path)
+
+
+@posix_only
+def test_a_killed_run_can_be_finished_and_keeps_an_edit_made_meanwhile(tmp_path, run_python):
+    run(start := tmp_path / "out", "one")
+    run_python(IN_ANOTHER_PROCESS + KILLED_AT_EVERY_STEP, start)
+    cut_short = [folder for folder in tmp_path.glob("out-killed-*") if not (folder / SUMMARY).exists()]
+    assert len(cut_short) >= 5
+    for folder in cut_short:
+        (folder / LABELS).write_text("edited")
+        finish_interrupted(folder)
+        assert json.loads((folder / SUMMARY).read_text())["run"] == (folder / MASK).read_text() == "two"
+        assert "edited" in held(folder).values()
+
+
+def test_ctrl_c_just_after_a_rename_restores_the_old_result(tmp_path, monkeypatch):
+    run(tmp_path, "one")
+    before, replace = held(tmp_path), Path.replace
+
+    def interrupted(source, target):
+        replace(source, target)
+        if source.name == SUMMARY:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path, "two")
+    assert held(tmp_path) == before
