@@ -23,8 +23,8 @@ from nibabel.processing import resample_from_to
 import mriseg
 from mriseg.api.maps import spread_out
 from mriseg.cluster.logic import truest
-from mriseg.cohort.sheet import read_sheet
 from mriseg.io import read_labels
+from mriseg.io.sheet import read_sheet
 from mriseg.prepare.atlas import TISSUES
 from mriseg.tissue.predicates import evaluate as evaluate_predicates
 

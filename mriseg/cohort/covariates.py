@@ -27,14 +27,15 @@ class _Labels:
         self.prefix = prefix
         self._alike: dict[str, list[str]] = defaultdict(list)
         for label in labels:
-            self._alike[self._loose(label)].append(label)
+            self._alike[self._loose(f"{prefix}-{label}")].append(label)
 
     def _loose(self, text: str) -> str:
         text = re.sub(rf"^{self.prefix}[\W_]*(?=.)|(?<=[0-9])[.,]0$", "", text.casefold())
         return " ".join(word.lstrip("0") or "0" for word in re.findall(r"[0-9]+|[^\W0-9_]+", text))
 
     def find(self, cell: str, line: int) -> str | None:
-        alike = self._alike.get(self._loose(cell), [])
+        # The label may itself start like the prefix, as that of ses-session1 does.
+        alike = self._alike.get(self._loose(f"{self.prefix}-{cell}")) or self._alike.get(self._loose(cell), [])
         if (exact := cell.removeprefix(f"{self.prefix}-")) in alike:
             return exact
         if len(alike) > 1:
@@ -114,12 +115,12 @@ class _Join:
                 self._cells[subject, session] |= _merged([sheet.rows[line] for line in lines], keys)
 
     def _session_key(self, sheet: Sheet, subjects: Mapping[int, str | None]) -> str:
-        """A `session` that holds `morning`, or a `visit` that counts them, does not say which visit a row is for."""
+        """A `session` that holds `morning` does not say which visit a row is for."""
         if key := sheet.key("session_id"):
             return key
         key = sheet.key(*_SESSION_KEYS)
         people = [subject for subject in subjects.values() if subject]
-        names_a_folder = key in ("session", "ses") and any(
+        names_a_folder = bool(key) and any(
             self._visits[subject].find(sheet.rows[line][key], line)
             for line, subject in subjects.items()
             if subject in self._visits

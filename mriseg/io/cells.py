@@ -86,6 +86,6 @@ def _categories(cells: list[str]) -> list[str | None]:
     names = [None if is_blank(cell) else " ".join(unicodedata.normalize("NFC", cell).split()) for cell in cells]
     spellings: dict[str, str] = {}
     for name in filter(None, names):
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
-            raise Unusable(f"has both {other!r} and {name!r}", "spell them alike, or tell them apart by more than case")
+        if (other := spellings.setdefault(_plain(name).rstrip("."), name)) != name:
+            raise Unusable(f"has both {other!r} and {name!r}", "spell them alike, or more clearly apart")
     return names

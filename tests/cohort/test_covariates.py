@@ -54,6 +54,12 @@ def test_an_identifier_matches_as_it_is_typed(tmp_path, label):
     assert ages(tmp_path, ["sub-01", "sub-10"], f"participant_id age / {label} 60 / 10 70") == ["60", "70"]
 
 
+def test_a_label_may_start_like_its_prefix(tmp_path):
+    folders = ["sub-subject1/ses-session1", "sub-subject1/ses-session2"]
+    table = "participant_id session_id age / sub-subject1 ses-session1 60 / Subject01 session2 68"
+    assert ages(tmp_path, folders, table) == ["60", "68"]
+
+
 def test_the_row_of_someone_with_no_scan_goes_to_no_namesake(tmp_path):
     (tmp_path / "sub-1").mkdir()
     assert ages(tmp_path, ["sub-01"], "participant_id age / sub-1 60") == [""]

@@ -73,6 +73,7 @@ def test_categories_stay_categories(cells):
         (["1,234", "987"], "'1,234', which may hold decimals or thousands"),
         (["1.234", "987,5"], "'1.234', which may hold decimals or thousands"),
         (["M", "F", "m"], "both 'M' and 'm'"),
+        (["Oslo", "Bergen", "Oslo."], "both 'Oslo' and 'Oslo.'"),
     ],
 )
 def test_an_ambiguous_column_is_refused(cells, words):
