@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import os
 from pathlib import Path
 from typing import Any
 
@@ -66,8 +65,9 @@ def options(args: argparse.Namespace) -> dict[str, Any]:
 def run(args: argparse.Namespace) -> None:
     from mriseg.api.segmentation import segment
     from mriseg.io import check_destination, stem_of
+    from mriseg.io.paths import absolute
 
-    first = Path(os.path.normpath(args.images[0].absolute()))
+    first = absolute(args.images[0])
     stem = stem_of(first.name)
     out = args.out or first.parent / f"{stem}_mriseg"
     if first.exists():  # a mistyped image is the fault to report, not the folder beside it

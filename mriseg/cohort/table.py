@@ -12,6 +12,7 @@ from mriseg.errors import InputError
 from mriseg.io.cells import is_blank
 from mriseg.io.results import read_json
 from mriseg.io.table_file import NUMBER, cell_text, tsv_text
+from mriseg.io.uncoded_flags import with_flag_codes
 from mriseg.io.whole_file import write_whole
 from mriseg.prepare.atlas import TISSUES
 from mriseg.tissue.measures import DEFINITIONS
@@ -96,7 +97,7 @@ def _measured(summary: Mapping[str, Any]) -> Row:
         "stripped": summary["stripped"],
         "edited": summary.get("edited", False),
         "flags": " ".join(summary["flags"]) or None,
-        "flag_codes": " ".join(summary.get("flag_codes", [])) or None,
+        "flag_codes": " ".join(with_flag_codes(summary)["flag_codes"]) or None,
         "contrasts": "+".join(entry["contrast"] for entry in summary["inputs"]),
     }
 

@@ -12,6 +12,7 @@ from mriseg.io.refusal import naming
 from mriseg.io.renaming import Plan, clear_up, finish, locked, swap, unfinished_plan
 from mriseg.io.results import interrupted_results, read_file_table
 from mriseg.io.stored_image import sha256_of
+from mriseg.io.uncoded_flags import with_flag_codes
 from mriseg.io.whole_file import try_writing_in, writing_to
 
 Inputs: TypeAlias = Iterable[str | os.PathLike[str] | None]
@@ -92,7 +93,7 @@ def revise(
     """
     destination = _destination(folder, stem, inputs)
     with writing_to(destination.folder, _CHECK_OR_MOVE), locked(destination):
-        if read_file_table(destination.summary) != before:
+        if with_flag_codes(read_file_table(destination.summary)) != before:
             raise destination.refusal(destination.summary.name, "was changed by another run meanwhile; try again")
         written, (table, users) = destination.written_hashes(), recorded_files(before)
         contents = {name: content for name, content in changes.items() if content is not None}

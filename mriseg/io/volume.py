@@ -13,6 +13,7 @@ from mriseg.errors import InputError
 from mriseg.io.grid import Grid
 from mriseg.io.names import one_line, split_extension
 from mriseg.io.nifti_reader import read_nibabel_image, read_nifti
+from mriseg.io.paths import absolute
 from mriseg.io.refusal import naming, require_content
 from mriseg.io.stored_image import StoredImage, has_dicom_signature, sha256_of
 from mriseg.tissue.flags import Code, Flag
@@ -81,8 +82,7 @@ def _path_of(source: Source) -> Path | None:
     if not isinstance(source, str | os.PathLike | SpatialImage):
         raise InputError(f"A {type(source).__name__} is not an image; give a path or a nibabel image.")
     filename = source.get_filename() if isinstance(source, SpatialImage) else source
-    # Links are not followed: a DataLad link's target has a hash for a name.
-    return None if filename is None else Path(os.path.normpath(Path(filename).absolute()))
+    return None if filename is None else absolute(filename)
 
 
 def _read_path(path: Path) -> StoredImage:
