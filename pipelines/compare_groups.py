@@ -17,7 +17,7 @@ from scipy import stats
 
 import mriseg
 from mriseg.cohort.running import Cohort
-from mriseg.io.cells import column_values
+from mriseg.io.tables.cells import column_values
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("bids", type=Path, metavar="BIDS")

@@ -20,7 +20,7 @@ from nilearn.maskers import NiftiMasker
 from nilearn.mass_univariate import permuted_ols
 
 import mriseg
-from mriseg.io.cells import column_values
+from mriseg.io.tables.cells import column_values
 
 LEAST_TISSUE = 0.15  # where the mean map has less, its values are far from normal and mostly show misregistration
 CLUSTER_FORMING_P, FAMILY_WISE_P = 0.001, 0.05

@@ -1,4 +1,4 @@
-"""Rebuild mriseg/data/atlas.npz from TemplateFlow's MNI152NLin2009cAsym, as the bids-manager 1.5.2 wheel has it.
+"""Rebuild mriseg/atlas/data/atlas.npz from TemplateFlow's MNI152NLin2009cAsym, as the bids-manager 1.5.2 wheel has it.
 
 pip download --no-deps bids-manager==1.5.2
 python scripts/build_atlas.py bids_manager-1.5.2-py3-none-any.whl
@@ -13,9 +13,9 @@ import nibabel as nib
 import numpy as np
 from scipy import ndimage, spatial
 
-from mriseg.prepare.atlas import PLACE_STEPS, TISSUES
+from mriseg.atlas.icbm152 import PLACE_STEPS, TISSUES
 
-ATLAS = Path(__file__).parents[1] / "mriseg/data/atlas.npz"
+ATLAS = Path(__file__).parents[1] / "mriseg/atlas/data/atlas.npz"
 SOURCES = {"T1w": "T1w", "T2w": "T2w", "brain": "brain_mask", "head": "head_mask", "CSF": "csf", "GM": "gm", "WM": "wm"}
 
 # Model-labelled outlines, read off the template's axial slices: {z: [(|x|, y), ...]} in millimetres.

@@ -1,4 +1,4 @@
-"""Rebuild mriseg/data/guides.npz from the atlas: the points that a pose is found by. Run it after build_atlas.py.
+"""Rebuild mriseg/atlas/data/guides.npz from the atlas: the points that a pose is found by. Run it after build_atlas.py.
 
 They are the same for every scan, and working them out would take a tenth of a run.
 """
@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mriseg.prepare.atlas import BRAIN_CENTRE, GUIDE_SIGMAS, appearance, atlas_maps
-from mriseg.prepare.matching import detail
+from mriseg.atlas.icbm152 import BRAIN_CENTRE, GUIDE_SIGMAS, appearance, atlas_maps
+from mriseg.preprocess.registration.linear import detail
 
-GUIDES = Path(__file__).parents[1] / "mriseg/data/guides.npz"
+GUIDES = Path(__file__).parents[1] / "mriseg/atlas/data/guides.npz"
 SPACINGS_MM = {"coarse": 12, "middle": 9, "fine": 6}
 
 

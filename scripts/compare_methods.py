@@ -24,7 +24,7 @@ from threadpoolctl import threadpool_limits
 
 import mriseg
 from mriseg import cluster
-from mriseg.tissue.methods import METHODS
+from mriseg.model.prototype_methods import METHODS
 
 Table = tuple[str, np.ndarray, np.ndarray]
 Row = tuple[str, Sequence[float]]

@@ -9,7 +9,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
 import mriseg
-from mriseg.tissue.palette import class_colours
+from mriseg.io.labels import class_colours
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "sample_data/colin27_T1w.nii.gz"

@@ -13,8 +13,8 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from mriseg.cluster import ECM, EVCLUS
-from mriseg.cluster.credal import CredalPartition
-from mriseg.cluster.credal_rand import consistency, pairwise_nonspecificity
+from mriseg.cluster.evidential.credal import CredalPartition
+from mriseg.cluster.evidential.credal_rand import consistency, pairwise_nonspecificity
 
 
 def read_table(path: Path) -> tuple[np.ndarray, np.ndarray]:

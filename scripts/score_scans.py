@@ -21,12 +21,12 @@ import numpy as np
 from nibabel.processing import resample_from_to
 
 import mriseg
-from mriseg.api.maps import spread_out
-from mriseg.cluster.logic import truest
+from mriseg.atlas.icbm152 import TISSUES
+from mriseg.cluster.fuzzy.logic import truest
 from mriseg.io import read_labels
-from mriseg.io.sheet import read_sheet
-from mriseg.prepare.atlas import TISSUES
-from mriseg.tissue.predicates import evaluate as evaluate_predicates
+from mriseg.io.results.maps import spread_out
+from mriseg.io.tables.sheet import read_sheet
+from mriseg.model.predicates import evaluate as evaluate_predicates
 
 MEASURES = ("dice", "hd95_mm", "volume_difference_percent")
 # The evidence that each step leaves out. Neighbours come last, because they are judged by all the other clauses.

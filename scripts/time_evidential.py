@@ -17,11 +17,11 @@ from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
 from mriseg.cluster import ECM, EVCLUS
-from mriseg.cluster.credal import CredalPartition, disjoint
-from mriseg.cluster.ecm import EcmCost
-from mriseg.cluster.evclus import SCALE_QUANTILE, conflict_targets, partner_distances
-from mriseg.cluster.links import Links
-from mriseg.cluster.mass_fit import onto_simplex, stress
+from mriseg.cluster.evidential.credal import CredalPartition, disjoint
+from mriseg.cluster.evidential.ecm import EcmCost
+from mriseg.cluster.evidential.evclus import SCALE_QUANTILE, conflict_targets, partner_distances
+from mriseg.cluster.evidential.links import Links
+from mriseg.cluster.evidential.mass_fit import onto_simplex, stress
 
 CENTRES = [[0, 0], [5, 0], [0, 5], [5, 5]]
 

@@ -14,8 +14,8 @@ from sklearn.datasets import make_blobs
 from threadpoolctl import threadpool_limits
 
 from mriseg.cluster import FuzzyCMeans
-from mriseg.cluster.fcm import fuzzy_degrees, squared_distances
-from mriseg.cluster.som import fit_codebook
+from mriseg.cluster.fuzzy.fcm import fuzzy_degrees, squared_distances
+from mriseg.cluster.fuzzy.som import fit_codebook
 
 REPEATS = 3
 SIDE = 11

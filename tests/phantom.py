@@ -15,7 +15,7 @@ import nibabel as nib
 import numpy as np
 from scipy import ndimage
 
-from mriseg.prepare.atlas import TISSUES, atlas_maps
+from mriseg.atlas.icbm152 import TISSUES, atlas_maps
 
 # Proton density, T1 and T2 in milliseconds: round figures for 1.5 T.
 BRAIN = {"CSF": (1.0, 4000, 2000), "GM": (0.82, 1200, 95), "WM": (0.7, 600, 75)}

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from mriseg.atlas.icbm152 import TISSUES
 from mriseg.errors import InputError
 from mriseg.io import Source, read_labels
+from mriseg.measures.overlap import compare
 from mriseg.parallel import in_parallel, using_threads
-from mriseg.prepare.atlas import TISSUES
-from mriseg.prepare.sampling import Image
-from mriseg.prepare.scan import in_working_order
-from mriseg.tissue.agreement import compare
+from mriseg.preprocess.scan import in_working_order
+from mriseg.resampling import Image
 
 
 def evaluate(labels: Source, reference: Source) -> dict[str, dict[str, Any]]:

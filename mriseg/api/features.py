@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import nibabel as nib
 import numpy as np
 
-from mriseg.api.maps import spread_out
 from mriseg.api.subject import Images, read_subject, seeded
 from mriseg.errors import InputError
 from mriseg.io import Grid, Source
+from mriseg.io.results.maps import spread_out
 from mriseg.parallel import using_threads
 
 

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from mriseg.api.maps import ATYPICAL, LABELS, MASK, UNCERTAINTY, Map, corrected_key, file_name
-from mriseg.api.presentation import content_of
 from mriseg.io import Grid, Layer, dseg_tsv_bytes, itksnap_labels_bytes, itksnap_workspace_bytes
 from mriseg.io.description_file import description_bytes
-from mriseg.io.evidence_file import evidence_bytes
 from mriseg.io.labels import labels_of
-from mriseg.io.model_file import model_bytes
+from mriseg.io.results.evidence_file import evidence_bytes
+from mriseg.io.results.maps import ATYPICAL, LABELS, MASK, UNCERTAINTY, Map, corrected_key, file_name
+from mriseg.io.results.model_file import model_bytes
+from mriseg.model.evidence import Evidence
+from mriseg.model.model import Model
 from mriseg.parallel import in_parallel
-from mriseg.prepare.warp import Warp
-from mriseg.tissue.evidence import Evidence
-from mriseg.tissue.model import Model
+from mriseg.preprocess.registration.nonlinear import Warp
+from mriseg.report.presentation import content_of
 
 MODEL_ENDING = "_model.json"
 EVIDENCE_ENDING = "_evidence.npz.gz"

@@ -10,13 +10,13 @@ import nibabel as nib
 import numpy as np
 
 from mriseg import __version__
-from mriseg.api.edited_labels import in_order_of
-from mriseg.api.maps import LABELS, Map, file_name
 from mriseg.api.subject import log
 from mriseg.api.summary import rounded
-from mriseg.cluster.label_fusion import LEAST_RELIABILITY, fuse_labels
+from mriseg.cluster.evidential.label_fusion import LEAST_RELIABILITY, fuse_labels
 from mriseg.errors import InputError
 from mriseg.io import Grid, Source, publish, read_labels
+from mriseg.io.results.edited_labels import in_order_of
+from mriseg.io.results.maps import LABELS, Map, file_name
 
 STEM, DISAGREEMENT = "fused", "disagreement"
 FORMAT_VERSION = 1

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from mriseg.api.edited_labels import read_edited
 from mriseg.api.files import REPORT_ENDING, THUMBNAIL_ENDING, result_files
-from mriseg.api.maps import LABELS, MASK, file_name
 from mriseg.api.regions import REGIONS, REGIONS_TABLE_ENDING, place_regions, region_files
 from mriseg.api.remeasuring import mask_complaint, with_labels
 from mriseg.api.result import Result, read_result
 from mriseg.api.subject import log
 from mriseg.errors import InputError
 from mriseg.io import Source, find_result, nifti_bytes, read_labels
-from mriseg.io.store import finish_interrupted, revise, was_interrupted
+from mriseg.io.results.edited_labels import read_edited
+from mriseg.io.results.maps import LABELS, MASK, file_name
+from mriseg.io.results.store import finish_interrupted, revise, was_interrupted
 from mriseg.parallel import using_threads
 
 _FOLLOWING_THE_LABELS = ("_probseg.nii.gz", "_description.md", REPORT_ENDING, THUMBNAIL_ENDING)

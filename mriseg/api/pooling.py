@@ -9,13 +9,12 @@ from pathlib import Path
 from mriseg.api.saved_model import ModelSource
 from mriseg.api.subject import log
 from mriseg.errors import InputError
-from mriseg.io.model_file import model_bytes
 from mriseg.io.names import one_line
-from mriseg.io.pool_file import check_model_destination, pool_bytes, read_pool
+from mriseg.io.results.model_file import check_model_destination, model_bytes, pool_bytes, read_pool
 from mriseg.io.whole_file import write_whole
+from mriseg.model.model import Model
+from mriseg.model.pooling import as_member, count_strays, pool
 from mriseg.parallel import using_threads
-from mriseg.tissue.model import Model
-from mriseg.tissue.pooling import as_member, count_strays, pool
 
 MOST_MEMBERS = 500  # their median is then within about 0.06 deviations of everyone's
 

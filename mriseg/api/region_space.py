@@ -5,10 +5,10 @@ from itertools import product
 
 import numpy as np
 
+from mriseg.atlas.icbm152 import atlas_maps
 from mriseg.errors import InputError
 from mriseg.io import Grid, Volume
-from mriseg.prepare.atlas import atlas_maps
-from mriseg.prepare.sampling import Image, transformed, within
+from mriseg.resampling import Image, transformed, within
 
 SCAN, MNI = "scan", "MNI"
 

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mriseg.api.maps import MASK, file_name, spread_out
 from mriseg.api.region_space import MNI, SCAN, nearest, space_of
 from mriseg.api.subject import log
 from mriseg.api.summary import rounded
 from mriseg.errors import InputError
 from mriseg.io import Source, nifti_bytes, read_labels
-from mriseg.io.region_names import read_region_names
-from mriseg.io.store import is_edited
-from mriseg.io.table_file import tsv_text
-from mriseg.prepare.brain import MARGIN_MM
-from mriseg.prepare.sampling import Image, blur
-from mriseg.tissue.edits import Corrected
-from mriseg.tissue.fractions import FRACTION_STEPS
-from mriseg.tissue.measures import Voxels
+from mriseg.io.results.maps import MASK, file_name, spread_out
+from mriseg.io.results.store import is_edited
+from mriseg.io.tables.region_names import read_region_names
+from mriseg.io.tables.tsv_writer import tsv_text
+from mriseg.measures.edits import Corrected
+from mriseg.measures.volumes import Voxels
+from mriseg.model.partial_volume import FRACTION_STEPS
+from mriseg.preprocess.brain_mask import MARGIN_MM
+from mriseg.resampling import Image, blur
 
 if TYPE_CHECKING:
     from mriseg.api.result import Result

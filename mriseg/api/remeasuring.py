@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mriseg.api.edited_labels import require_an_edit
-from mriseg.api.maps import LABELS, MASK, Map, file_name, fraction_key, spread_out
 from mriseg.api.regions import Regions
 from mriseg.api.summary import remeasured
-from mriseg.tissue import measures
-from mriseg.tissue.edits import corrected
+from mriseg.io.results.edited_labels import require_an_edit
+from mriseg.io.results.maps import LABELS, MASK, Map, file_name, fraction_key, spread_out
+from mriseg.measures import volumes as measures
+from mriseg.measures.edits import corrected
 
 if TYPE_CHECKING:
     from mriseg.api.result import Result

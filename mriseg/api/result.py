@@ -10,26 +10,26 @@ from typing import TYPE_CHECKING, Any
 import nibabel as nib
 import numpy as np
 
-from mriseg.api import maps as keys
-from mriseg.api.explanation import Explainer, Explanation
 from mriseg.api.files import EVIDENCE_ENDING, MODEL_ENDING
-from mriseg.api.maps import Map, saved_maps
-from mriseg.api.presentation import charts_of, content_of, keys_of, planes_of
 from mriseg.api.regions import Regions, saved_regions
 from mriseg.api.remeasuring import up_to_date
 from mriseg.api.saving import save_result
 from mriseg.api.summary import read_summary, wording_of
 from mriseg.api.template_space import TemplateSpace, saved_field
+from mriseg.describe.explanation import Explainer, Explanation
 from mriseg.io import Grid, find_result, read_volume
-from mriseg.io.evidence_file import read_evidence
-from mriseg.io.model_file import read_model
-from mriseg.io.store import is_edited
-from mriseg.prepare.warp import Warp
+from mriseg.io.results import maps as keys
+from mriseg.io.results.evidence_file import read_evidence
+from mriseg.io.results.maps import Map, saved_maps
+from mriseg.io.results.model_file import read_model
+from mriseg.io.results.store import is_edited
+from mriseg.model.ambiguity import ambiguous_sets
+from mriseg.model.evidence import Evidence
+from mriseg.model.model import Model
+from mriseg.model.prototype_methods import EVIDENTIAL_METHOD
+from mriseg.preprocess.registration.nonlinear import Warp
 from mriseg.report.content import central_slices
-from mriseg.tissue.ambiguity import ambiguous_sets
-from mriseg.tissue.evidence import Evidence
-from mriseg.tissue.methods import EVIDENTIAL_METHOD
-from mriseg.tissue.model import Model
+from mriseg.report.presentation import charts_of, content_of, keys_of, planes_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,10 +9,10 @@ import numpy as np
 
 from mriseg.api.subject import UNKNOWN_CONTRAST, Subject
 from mriseg.errors import InputError
-from mriseg.io.model_file import model_bytes, read_model
+from mriseg.flags import Code, Flag
 from mriseg.io.names import one_line
-from mriseg.tissue.flags import Code, Flag
-from mriseg.tissue.model import Model
+from mriseg.io.results.model_file import model_bytes, read_model
+from mriseg.model.model import Model
 
 ModelSource = Model | str | os.PathLike[str]
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mriseg.api.files import result_files
-from mriseg.api.maps import LABELS, file_name, fraction_key
 from mriseg.api.regions import REGIONS, region_files
 from mriseg.api.remeasuring import mask_complaint, up_to_date
 from mriseg.api.subject import log
 from mriseg.api.template_space import map_files
 from mriseg.io import publish
-from mriseg.io.destination import recorded_files
+from mriseg.io.results.destination import recorded_files
+from mriseg.io.results.maps import LABELS, file_name, fraction_key
 from mriseg.parallel import using_threads
 
 if TYPE_CHECKING:

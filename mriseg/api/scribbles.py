@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from mriseg.api.edited_labels import in_order_of
 from mriseg.api.subject import Subject, announced
 from mriseg.errors import InputError
+from mriseg.flags import Code, Flag
 from mriseg.io import Volume
-from mriseg.tissue.flags import Code, Flag
-from mriseg.tissue.model import LARGEST_LABEL, MOST_CLASSES, Model
-from mriseg.tissue.scribbles import Strokes
+from mriseg.io.results.edited_labels import in_order_of
+from mriseg.model.model import LARGEST_LABEL, MOST_CLASSES, Model
+from mriseg.model.strokes import Strokes
 
 FEWEST_VOXELS = 5  # of a label; fewer are a slip of the brush
 

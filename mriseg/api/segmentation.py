@@ -6,28 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from mriseg.api.maps import fresh_maps
 from mriseg.api.result import Result
 from mriseg.api.saved_model import ModelSource, SavedModel
 from mriseg.api.scribbles import place_strokes
 from mriseg.api.subject import Images, Subject, log, read_subject, seeded
 from mriseg.api.summary import summarise, vocabulary_record
 from mriseg.api.template_space import SPACE, check_space, fitted_field
+from mriseg.describe.vocabulary_file import VocabularySource, read_vocabulary, vocabulary_path
 from mriseg.errors import InputError, SegmentationError
+from mriseg.flags import Flag, flag_entries
 from mriseg.io import Source, read_labels
-from mriseg.io.evidence_file import storable_warp
 from mriseg.io.names import one_line
-from mriseg.io.vocabulary_file import VocabularySource, read_vocabulary, vocabulary_path
+from mriseg.io.results.evidence_file import storable_warp
+from mriseg.io.results.maps import fresh_maps
+from mriseg.measures.quality import require_contrast
+from mriseg.measures.volumes import Voxels, measure
+from mriseg.model.ambiguity import ambiguity
+from mriseg.model.fitting import Classes, fit_model
+from mriseg.model.labelling import gather_evidence, judge
+from mriseg.model.model import MOST_CLASSES, Model
+from mriseg.model.prototype_methods import DEFAULT_METHOD, EVIDENTIAL_METHOD, METHODS
+from mriseg.model.strokes import Strokes, with_strokes
 from mriseg.parallel import using_threads
-from mriseg.tissue.ambiguity import ambiguity
-from mriseg.tissue.fitting import Classes, fit_model
-from mriseg.tissue.flags import Flag, flag_entries
-from mriseg.tissue.labelling import gather_evidence, judge
-from mriseg.tissue.measures import Voxels, measure
-from mriseg.tissue.methods import DEFAULT_METHOD, EVIDENTIAL_METHOD, METHODS
-from mriseg.tissue.model import MOST_CLASSES, Model
-from mriseg.tissue.quality import require_contrast
-from mriseg.tissue.scribbles import Strokes, with_strokes
 
 
 def segment(

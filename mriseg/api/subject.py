@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from mriseg.errors import InputError, SegmentationError
+from mriseg.flags import Code, Flag
 from mriseg.io import Grid, Source, contrast_in_name, read_mask, read_scan, stem_of
-from mriseg.io.model_file import is_plain_name
+from mriseg.io.images.volume import Volume
 from mriseg.io.names import person_in_name
-from mriseg.io.volume import Volume
-from mriseg.prepare.brain import find_brain
-from mriseg.prepare.features import Prepared, prepare
-from mriseg.prepare.sampling import Image
-from mriseg.prepare.scan import Scan, file_positions
-from mriseg.tissue.flags import Code, Flag
-from mriseg.tissue.naming import contrast_from_levels, numbered_apart
-from mriseg.tissue.quality import require_structure
+from mriseg.io.results.model_file import is_plain_name
+from mriseg.measures.quality import require_structure
+from mriseg.model.naming import contrast_from_levels, numbered_apart
+from mriseg.preprocess.brain_mask import find_brain
+from mriseg.preprocess.features import Prepared, prepare
+from mriseg.preprocess.scan import Scan, file_positions
+from mriseg.resampling import Image
 
 Images = Source | Sequence[Source]
 

@@ -13,23 +13,23 @@ import numpy as np
 
 from mriseg import __version__
 from mriseg.api.subject import UNKNOWN_CONTRAST, Subject
+from mriseg.describe.details import details
+from mriseg.describe.sentences import Wording
+from mriseg.describe.vocabulary import Vocabulary
+from mriseg.describe.vocabulary_file import vocabulary_from
+from mriseg.flags import Flag, flag_entries
 from mriseg.io.refusal import Unusable, naming
-from mriseg.io.results import SUMMARY_ENDING, read_json, require_format
-from mriseg.io.uncoded_flags import with_flag_codes
-from mriseg.io.vocabulary_file import vocabulary_from
-from mriseg.prepare.features import Prepared
-from mriseg.prepare.noise import HARMLESS
-from mriseg.tissue.details import details
-from mriseg.tissue.edits import Corrected
-from mriseg.tissue.flags import Flag, flag_entries
-from mriseg.tissue.fractions import FRACTION_STEPS
-from mriseg.tissue.labelling import Verdict
-from mriseg.tissue.measures import DEFINITIONS
-from mriseg.tissue.methods import METHODS
-from mriseg.tissue.model import Model
-from mriseg.tissue.quality import quality_flags
-from mriseg.tissue.vocabulary import Vocabulary
-from mriseg.tissue.wording import Wording
+from mriseg.io.results.finding import SUMMARY_ENDING, read_json, require_format
+from mriseg.io.results.uncoded_flags import with_flag_codes
+from mriseg.measures.edits import Corrected
+from mriseg.measures.quality import quality_flags
+from mriseg.measures.volumes import DEFINITIONS
+from mriseg.model.labelling import Verdict
+from mriseg.model.model import Model
+from mriseg.model.partial_volume import FRACTION_STEPS
+from mriseg.model.prototype_methods import METHODS
+from mriseg.preprocess.denoising import HARMLESS
+from mriseg.preprocess.features import Prepared
 
 FORMAT_VERSION = 1
 _OPTIONAL = ("flag_codes", "corrections")  # the first summaries of this format have neither

@@ -9,19 +9,19 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 
-from mriseg.api.maps import Map, file_name, fraction_key
+from mriseg.atlas.icbm152 import atlas_maps
 from mriseg.errors import InputError, SegmentationError
+from mriseg.flags import Code, Flag
 from mriseg.io import Grid, nifti_bytes
-from mriseg.io.transform_file import field_of, places_of, read_field, transform_bytes, transform_image
+from mriseg.io.images.transform_file import field_of, places_of, read_field, transform_bytes, transform_image
+from mriseg.io.results.maps import Map, file_name, fraction_key
+from mriseg.model.model import Model
+from mriseg.model.partial_volume import FRACTION_STEPS
 from mriseg.parallel import in_parallel, using_threads
-from mriseg.prepare.atlas import atlas_maps
-from mriseg.prepare.normalisation import carried, jacobian, normalise
-from mriseg.prepare.sampling import Image, bounding_box
-from mriseg.prepare.scan import in_working_order
-from mriseg.prepare.warp import Warp
-from mriseg.tissue.flags import Code, Flag
-from mriseg.tissue.fractions import FRACTION_STEPS
-from mriseg.tissue.model import Model
+from mriseg.preprocess.registration.nonlinear import Warp
+from mriseg.preprocess.registration.normalisation import carried, jacobian, normalise
+from mriseg.preprocess.scan import in_working_order
+from mriseg.resampling import Image, bounding_box
 
 SPACE = "MNI152NLin2009cAsym"
 TRANSFORM = f"from-orig_to-{SPACE}_mode-image_xfm"

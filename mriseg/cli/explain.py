@@ -16,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mriseg.api.explanation import require_voxel
     from mriseg.api.result import load
+    from mriseg.describe.explanation import require_voxel
 
     result = load(args.result)
     explanation = result.explain(args.voxel or require_voxel(args.itksnap, result.grid.shape, first=1))

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from mriseg.cohort.pooling import fit
-    from mriseg.io.pool_file import check_model_destination
+    from mriseg.io.results.model_file import check_model_destination
 
     check_model_destination(args.out, overwrite=args.overwrite)
     where = {"jobs": args.jobs, "scheduler": args.scheduler}

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mriseg.api.measuring import measure
-    from mriseg.io.table_file import tsv_text
+    from mriseg.io.tables.tsv_writer import tsv_text
 
     result = measure(args.result, labels=args.labels, regions=args.regions, regions_space=args.regions_space)
     summary = result.summary

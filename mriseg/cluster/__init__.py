@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mriseg.cluster.credal_estimators import ECM, EVCLUS
-    from mriseg.cluster.ensemble_estimators import CredalEnsemble, FuzzyEnsemble, HardEnsemble
-    from mriseg.cluster.fcm_estimator import FuzzyCMeans
-    from mriseg.cluster.pairwise_estimators import DensityPeaks, NaturalDBSCAN, NaturalSNN, QuasiEquivalence
-    from mriseg.cluster.predecessors import SFPC, T2DFPC
-    from mriseg.cluster.t2sfpc import T2SFPC
+    from mriseg.cluster.estimators.credal_partitions import ECM, EVCLUS
+    from mriseg.cluster.estimators.ensembles import CredalEnsemble, FuzzyEnsemble, HardEnsemble
+    from mriseg.cluster.estimators.fuzzy_c_means import FuzzyCMeans
+    from mriseg.cluster.estimators.pairwise import DensityPeaks, NaturalDBSCAN, NaturalSNN, QuasiEquivalence
+    from mriseg.cluster.estimators.predecessors import SFPC, T2DFPC
+    from mriseg.cluster.estimators.t2sfpc import T2SFPC
 
 __all__ = [
     "ECM",
@@ -31,18 +31,18 @@ __all__ = [
 ]
 
 _ESTIMATOR_MODULES = {
-    "ECM": "credal_estimators",
-    "EVCLUS": "credal_estimators",
-    "CredalEnsemble": "ensemble_estimators",
-    "FuzzyEnsemble": "ensemble_estimators",
-    "HardEnsemble": "ensemble_estimators",
+    "ECM": "credal_partitions",
+    "EVCLUS": "credal_partitions",
+    "CredalEnsemble": "ensembles",
+    "FuzzyEnsemble": "ensembles",
+    "HardEnsemble": "ensembles",
     "SFPC": "predecessors",
     "T2DFPC": "predecessors",
-    "FuzzyCMeans": "fcm_estimator",
-    "DensityPeaks": "pairwise_estimators",
-    "NaturalDBSCAN": "pairwise_estimators",
-    "NaturalSNN": "pairwise_estimators",
-    "QuasiEquivalence": "pairwise_estimators",
+    "FuzzyCMeans": "fuzzy_c_means",
+    "DensityPeaks": "pairwise",
+    "NaturalDBSCAN": "pairwise",
+    "NaturalSNN": "pairwise",
+    "QuasiEquivalence": "pairwise",
     "T2SFPC": "t2sfpc",
 }
 
@@ -50,4 +50,4 @@ _ESTIMATOR_MODULES = {
 def __getattr__(name: str) -> type:
     if name not in _ESTIMATOR_MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_ESTIMATOR_MODULES[name]}"), name)
+    return getattr(import_module(f"{__name__}.estimators.{_ESTIMATOR_MODULES[name]}"), name)

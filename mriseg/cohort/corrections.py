@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mriseg.api.maps import LABELS, MASK, file_name
 from mriseg.api.measuring import measure
 from mriseg.api.result import has_edits
 from mriseg.cohort.entry import CohortScan
@@ -11,10 +10,11 @@ from mriseg.cohort.messages import without_own_paths
 from mriseg.cohort.output import lock
 from mriseg.cohort.records import UNFINISHED, Record, is_current, read_record, summary_path, write_record
 from mriseg.errors import InputError, MrisegError
-from mriseg.io.destination import recorded_files
-from mriseg.io.results import read_file_table
-from mriseg.io.store import finish_interrupted, is_edited
-from mriseg.io.stored_image import sha256_of
+from mriseg.io.images.stored_image import sha256_of
+from mriseg.io.results.destination import recorded_files
+from mriseg.io.results.finding import read_file_table
+from mriseg.io.results.maps import LABELS, MASK, file_name
+from mriseg.io.results.store import finish_interrupted, is_edited
 
 _NEW_MASK = "its mask was edited after it was segmented; run the participant level for it."
 

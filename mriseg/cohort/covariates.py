@@ -9,9 +9,9 @@ from pathlib import Path
 
 from mriseg.api.subject import log
 from mriseg.cohort.entry import CohortScan, some_of
-from mriseg.io.cells import is_blank
 from mriseg.io.refusal import Unusable, naming
-from mriseg.io.sheet import Sheet, read_sheet
+from mriseg.io.tables.cells import is_blank
+from mriseg.io.tables.sheet import Sheet, read_sheet
 
 Visit = tuple[str, str]  # the subject and the session, which is empty if there is none
 Cells = dict[str, str]  # by column key

@@ -10,9 +10,9 @@ from pathlib import Path
 from mriseg.api.subject import log
 from mriseg.cohort.entry import CONTRASTS, STATE_FOLDER, CohortScan, kept_apart, safe_stem, some_of
 from mriseg.errors import InputError
+from mriseg.io.images.stored_image import has_dicom_signature
 from mriseg.io.names import contrast_in_name, is_enhanced, is_in_plane, split_extension, suffix_of
-from mriseg.io.results import SUMMARY_ENDING, read_file_table
-from mriseg.io.stored_image import has_dicom_signature
+from mriseg.io.results.finding import SUMMARY_ENDING, read_file_table
 
 DICOM_EXTENSIONS = (".dcm", ".ima")
 _NO_SCAN_BY_ITSELF = ("", ".gz", ".img", ".img.gz")  # an Analyze pair is found by its header

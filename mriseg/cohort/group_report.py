@@ -10,10 +10,10 @@ import numpy as np
 
 from mriseg.api.files import REPORT_ENDING, THUMBNAIL_ENDING
 from mriseg.io.names import one_line
-from mriseg.io.results import SUMMARY_ENDING
+from mriseg.io.results.finding import SUMMARY_ENDING
 from mriseg.io.whole_file import write_whole
+from mriseg.measures.volumes import DEFINITIONS
 from mriseg.report.group_page import Entry, group_report_bytes
-from mriseg.tissue.measures import DEFINITIONS
 
 Row = dict[str, Any]
 

@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from mriseg.api.maps import LABELS, file_name
 from mriseg.api.regions import Regions
 from mriseg.api.remeasuring import with_labels
 from mriseg.api.result import load, read_result
@@ -25,7 +24,8 @@ from mriseg.cohort.records import (
 )
 from mriseg.cohort.settings import Settings
 from mriseg.errors import InputError
-from mriseg.io.store import finish_interrupted
+from mriseg.io.results.maps import LABELS, file_name
+from mriseg.io.results.store import finish_interrupted
 from mriseg.io.whole_file import writing_to
 
 _HELD_BACK = "It keeps its earlier settings, as its labels were corrected by hand; --overwrite starts afresh."

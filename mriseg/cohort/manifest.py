@@ -7,10 +7,10 @@ from pathlib import Path
 
 from mriseg.api.subject import log
 from mriseg.cohort.entry import CONTRASTS, CohortScan, contrast_called, kept_apart, safe_stem, some_of
-from mriseg.io.cells import is_blank
 from mriseg.io.names import split_extension
 from mriseg.io.refusal import Unusable, naming
-from mriseg.io.sheet import Sheet, key_of, read_sheet
+from mriseg.io.tables.cells import is_blank
+from mriseg.io.tables.sheet import Sheet, key_of, read_sheet
 
 _SUBJECT_KEYS = ("subject", "participant_id", "subject_id", "participant")
 _SESSION_KEYS = ("session", "session_id")

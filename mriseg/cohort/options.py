@@ -12,9 +12,9 @@ from mriseg.api.segmentation import segment
 from mriseg.cohort.entry import absolute
 from mriseg.cohort.messages import collected_warnings
 from mriseg.cohort.records import settings_digest
+from mriseg.describe.vocabulary_file import SHIPPED
 from mriseg.errors import InputError
-from mriseg.io.stored_image import sha256_of
-from mriseg.io.vocabulary_file import SHIPPED
+from mriseg.io.images.stored_image import sha256_of
 
 _OF_ONE_SCAN = ("mask", "scribbles")
 

@@ -9,14 +9,14 @@ from pathlib import Path
 from filelock import FileLock
 
 from mriseg import __version__
-from mriseg.api.maps import MASK, corrected_key
 from mriseg.api.subject import log
 from mriseg.cohort.entry import STATE_FOLDER
 from mriseg.cohort.group_report import REPORT_NAME
 from mriseg.errors import OutputError
-from mriseg.io.destination import kept_path
+from mriseg.io.images.stored_image import sha256_of
 from mriseg.io.names import one_line
-from mriseg.io.stored_image import sha256_of
+from mriseg.io.results.destination import kept_path
+from mriseg.io.results.maps import MASK, corrected_key
 from mriseg.io.whole_file import try_writing_in, write_whole, writing_to
 
 TABLE, DICTIONARY, POOLED_MODEL = "volumes.tsv", "volumes.json", "pooled_model.json"

@@ -19,10 +19,10 @@ from mriseg.cohort.resources import plan
 from mriseg.cohort.scans import Names, find_scans
 from mriseg.cohort.workers import Failure, run_each
 from mriseg.errors import InputError
+from mriseg.model.model import Model
+from mriseg.model.pooling import as_member
+from mriseg.model.prototype_methods import DEFAULT_METHOD
 from mriseg.parallel import using_threads
-from mriseg.tissue.methods import DEFAULT_METHOD
-from mriseg.tissue.model import Model
-from mriseg.tissue.pooling import as_member
 
 
 def fit(

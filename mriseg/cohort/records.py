@@ -14,9 +14,9 @@ from mriseg import __version__
 from mriseg.cohort.entry import STATE_FOLDER, CohortScan
 from mriseg.cohort.folder import DICOM_EXTENSIONS
 from mriseg.errors import InputError
+from mriseg.io.images.stored_image import sha256_of
 from mriseg.io.names import split_extension
-from mriseg.io.results import SUMMARY_ENDING, read_file_table
-from mriseg.io.stored_image import sha256_of
+from mriseg.io.results.finding import SUMMARY_ENDING, read_file_table
 from mriseg.io.whole_file import write_whole
 
 UNFINISHED = ""  # in place of the settings, while a result is being replaced

@@ -27,7 +27,7 @@ from mriseg.cohort.table import OK, Row, data_frame, rows_of, write_table
 from mriseg.cohort.workers import Failure, check_jobs, run_each
 from mriseg.errors import InputError
 from mriseg.io.whole_file import write_whole, writing_to
-from mriseg.tissue.methods import DEFAULT_METHOD
+from mriseg.model.prototype_methods import DEFAULT_METHOD
 
 if TYPE_CHECKING:
     import pandas as pd

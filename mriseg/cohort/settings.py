@@ -11,7 +11,7 @@ from mriseg.cohort.entry import CohortScan
 from mriseg.cohort.options import options_digest
 from mriseg.cohort.records import read_record, summary_path
 from mriseg.errors import InputError
-from mriseg.io.results import read_file_table
+from mriseg.io.results.finding import read_file_table
 
 
 @dataclass(frozen=True)

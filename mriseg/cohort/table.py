@@ -5,17 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mriseg.atlas.icbm152 import TISSUES
 from mriseg.cohort.entry import CohortScan
 from mriseg.cohort.output import DICTIONARY, TABLE, keeping_edits
 from mriseg.cohort.records import UNFINISHED, Record, summary_path
 from mriseg.errors import InputError
-from mriseg.io.cells import is_blank
-from mriseg.io.results import read_json
-from mriseg.io.table_file import NUMBER, cell_text, tsv_text
-from mriseg.io.uncoded_flags import with_flag_codes
+from mriseg.io.results.finding import read_json
+from mriseg.io.results.uncoded_flags import with_flag_codes
+from mriseg.io.tables.cells import is_blank
+from mriseg.io.tables.tsv_writer import NUMBER, cell_text, tsv_text
 from mriseg.io.whole_file import write_whole
-from mriseg.prepare.atlas import TISSUES
-from mriseg.tissue.measures import DEFINITIONS
+from mriseg.measures.volumes import DEFINITIONS
 
 if TYPE_CHECKING:
     import pandas as pd

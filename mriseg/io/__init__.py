@@ -1,15 +1,14 @@
 """One gate for reading images, one writer for each format, and the store that puts a result on disk."""
 
-from mriseg.io.grid import Grid
+from mriseg.io.images.grid import Grid
+from mriseg.io.images.nifti_writer import nifti_bytes
+from mriseg.io.images.roles import read_labels, read_mask, read_scan
+from mriseg.io.images.volume import Source, Volume, read_volume
+from mriseg.io.itksnap import Layer, itksnap_workspace_bytes, open_in_itksnap
 from mriseg.io.labels import Label, dseg_tsv_bytes, itksnap_labels_bytes
 from mriseg.io.names import contrast_in_name, stem_of
-from mriseg.io.nifti_writer import nifti_bytes
-from mriseg.io.results import find_result, read_json
-from mriseg.io.roles import read_labels, read_mask, read_scan
-from mriseg.io.store import check_destination, publish
-from mriseg.io.viewer import open_in_itksnap
-from mriseg.io.volume import Source, Volume, read_volume
-from mriseg.io.workspace import Layer, itksnap_workspace_bytes
+from mriseg.io.results.finding import find_result, read_json
+from mriseg.io.results.store import check_destination, publish
 
 __all__ = [
     "Grid",

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mriseg.io.names import one_line
-from mriseg.io.table_file import tsv_text
-from mriseg.tissue.model import Model
-from mriseg.tissue.palette import class_colours
+from mriseg.io.tables.tsv_writer import tsv_text
+from mriseg.model.model import Model
 
 _BIDS_INDEX = {"CSF": 3, "GM": 1, "WM": 2}
 
@@ -65,3 +64,28 @@ def dseg_tsv_bytes(labels: Sequence[Label]) -> bytes:
         for label in labels
     ]
     return tsv_text(rows).encode()
+
+
+Colour = tuple[int, int, int]
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. The first three also differ in lightness.
+_OKABE_ITO = (
+    (0, 114, 178),
+    (213, 94, 0),
+    (240, 228, 66),
+    (0, 158, 115),
+    (204, 121, 167),
+    (86, 180, 233),
+    (230, 159, 0),
+)
+
+
+def class_colours(model: Model) -> list[Colour]:
+    """Past the seventh class the colours come round again, darker."""
+    colours = []
+    for index in range(len(model.classes)):
+        red, green, blue = (
+            round(part * 0.6 ** (index // len(_OKABE_ITO))) for part in _OKABE_ITO[index % len(_OKABE_ITO)]
+        )
+        colours.append((red, green, blue))
+    return colours

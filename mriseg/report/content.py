@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mriseg.io.labels import Colour
 from mriseg.report.nesting import Nesting
-from mriseg.tissue.palette import Colour
 
 
 @dataclass(frozen=True)

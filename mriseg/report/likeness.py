@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
-from mriseg.cluster.natural import N_NEIGHBOURS, local_radii
-from mriseg.cluster.quasi_equivalence import quasi_equivalence
+from mriseg.cluster.density.natural_neighbours import N_NEIGHBOURS, local_radii
+from mriseg.cluster.density.quasi_equivalence import quasi_equivalence
 from mriseg.report.ranking import LEAST_SPREAD, log_offsets
 
 FEWEST_SCANS = 10

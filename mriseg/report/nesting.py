@@ -21,7 +21,9 @@ class Nesting:
 
 def nesting_of(prototypes: np.ndarray) -> Nesting:
     """The quasi-equivalence hierarchy of `prototypes` (K, d), whose features are scaled alike."""
-    from mriseg.cluster.quasi_equivalence import quasi_equivalence  # it loads SciPy, which three tissues never need
+    from mriseg.cluster.density.quasi_equivalence import (
+        quasi_equivalence,  # it loads SciPy, which three tissues never need
+    )
 
     tree = quasi_equivalence(prototypes)
     members = [[index] for index in range(len(prototypes))]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mriseg.prepare.levels import robust_deviation
+from mriseg.preprocess.tissue_levels import robust_deviation
 
 OUTLYING_Z = 3.5
 FEWEST_TO_COMPARE = 5

@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 import mriseg
-from mriseg.prepare.atlas import atlas_maps
+from mriseg.atlas.icbm152 import atlas_maps
 
 from phantom import Phantom, _bent_places
 

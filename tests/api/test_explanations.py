@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import mriseg
-from mriseg.api.explanation_text import format_truth
-from mriseg.prepare.atlas import atlas_maps
+from mriseg.atlas.icbm152 import atlas_maps
+from mriseg.describe.explanation_text import format_truth
 
 from phantom import tissue_levels, voxels
 

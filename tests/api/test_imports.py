@@ -11,7 +11,23 @@ import mriseg
 
 PACKAGE = Path(mriseg.__file__).parent
 MODULES = set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("__*__.py"))
-LAYERS = ["cli", "cohort", "api", "io", "report", "tissue", "prepare", "cluster", "parallel", "errors"]
+LAYERS = [
+    "cli",
+    "cohort",
+    "api",
+    "report",
+    "describe",
+    "io",
+    "measures",
+    "model",
+    "preprocess",
+    "atlas",
+    "cluster",
+    "resampling",
+    "flags",
+    "parallel",
+    "errors",
+]
 DEPTH = {name: depth for depth, name in enumerate(LAYERS)}
 
 

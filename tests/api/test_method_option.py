@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import mriseg
-from mriseg.cluster.som import fit_codebook
-from mriseg.tissue.methods import DEFAULT_METHOD, METHODS
+from mriseg.cluster.fuzzy.som import fit_codebook
+from mriseg.model.prototype_methods import DEFAULT_METHOD, METHODS
 
 from phantom import voxels
 

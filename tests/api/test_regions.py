@@ -10,7 +10,7 @@ from nibabel.processing import resample_to_output
 from painting import contents, paint, pure_white
 
 import mriseg
-from mriseg.prepare.atlas import atlas_maps
+from mriseg.atlas.icbm152 import atlas_maps
 
 from phantom import voxels
 

@@ -9,7 +9,7 @@ import pytest
 import SimpleITK as sitk
 
 import mriseg
-from mriseg.prepare.atlas import atlas_maps
+from mriseg.atlas.icbm152 import atlas_maps
 
 from phantom import dice, make_phantom, rigid_motion, voxels
 

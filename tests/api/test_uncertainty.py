@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import mriseg
-from mriseg.tissue.predicates import evaluate
+from mriseg.model.predicates import evaluate
 
 from phantom import voxels
 

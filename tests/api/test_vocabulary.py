@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import mriseg
 from mriseg.api.summary import vocabulary_record, wording_of
-from mriseg.io.vocabulary_file import read_vocabulary
-from mriseg.tissue.details import details
+from mriseg.describe.details import details
+from mriseg.describe.vocabulary_file import read_vocabulary
 
 from phantom import voxels
 

@@ -4,7 +4,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from mriseg.io import viewer
+from mriseg.io import itksnap as viewer
 
 
 def test_without_itksnap_it_says_where_to_get_it(cli, t1_folder, tmp_path, monkeypatch):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_blobs
 
-from mriseg.cluster.membership import Memberships
+from mriseg.cluster.fuzzy.membership import Memberships
 
 
 @pytest.fixture

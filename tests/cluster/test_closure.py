@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mriseg.cluster.closure import Hierarchy, transitive_closure
+from mriseg.cluster.density.closure import Hierarchy, transitive_closure
 
 T_NORMS = {"min": np.minimum, "product": np.multiply, "lukasiewicz": lambda a, b: np.maximum(a + b - 1, 0)}
 

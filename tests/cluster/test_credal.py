@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import rand_score
 
-from mriseg.cluster.credal import CredalPartition, focal_sets
-from mriseg.cluster.credal_rand import consistency, credal_rand_index, pair_masses, pairwise_nonspecificity
+from mriseg.cluster.evidential.credal import CredalPartition, focal_sets
+from mriseg.cluster.evidential.credal_rand import consistency, credal_rand_index, pair_masses, pairwise_nonspecificity
 
 
 def random_partition(seed, n_clusters, count=30):

@@ -4,10 +4,10 @@ from sklearn.datasets import make_moons
 from sklearn.metrics import adjusted_rand_score
 
 from mriseg.cluster import CredalEnsemble, HardEnsemble
-from mriseg.cluster.credal import CredalPartition, focal_sets
-from mriseg.cluster.ensemble import credal_consensus, fuzzy_consensus, hard_consensus
-from mriseg.cluster.label_fusion import fuse_labels
-from mriseg.cluster.pair_evidence import combine
+from mriseg.cluster.evidential.credal import CredalPartition, focal_sets
+from mriseg.cluster.evidential.ensemble import credal_consensus, fuzzy_consensus, hard_consensus
+from mriseg.cluster.evidential.label_fusion import fuse_labels
+from mriseg.cluster.evidential.pair_evidence import combine
 
 RULES = ["average", "dempster", "conjunctive"]
 LABELS = np.random.default_rng(0).integers(3, size=(5, 24))

@@ -8,12 +8,12 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.estimator_checks import check_estimator
 
 from mriseg.cluster import ECM, EVCLUS, CredalEnsemble, FuzzyEnsemble, HardEnsemble
-from mriseg.cluster.credal import focal_sets
-from mriseg.cluster.ecm import EcmCost, evidential_c_means
-from mriseg.cluster.evclus import evclus, partner_distances
-from mriseg.cluster.fcm import fuzzy_c_means
-from mriseg.cluster.links import Links
-from mriseg.cluster.mass_fit import draw_partners
+from mriseg.cluster.evidential.credal import focal_sets
+from mriseg.cluster.evidential.ecm import EcmCost, evidential_c_means
+from mriseg.cluster.evidential.evclus import evclus, partner_distances
+from mriseg.cluster.evidential.links import Links
+from mriseg.cluster.evidential.mass_fit import draw_partners
+from mriseg.cluster.fuzzy.fcm import fuzzy_c_means
 
 POINTS, TRUTH = make_blobs(150, centers=[[0, 0], [6, 0], [3, 6]], cluster_std=0.7, random_state=0)
 

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris
 
-from mriseg.cluster import fcm
-from mriseg.cluster.fcm import fuzzy_c_means
+from mriseg.cluster.fuzzy import fcm
+from mriseg.cluster.fuzzy.fcm import fuzzy_c_means
 
 IRIS = load_iris().data
 START = IRIS[[0, 60, 120]]

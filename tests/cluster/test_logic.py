@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from mriseg.cluster.logic import fuzzy_and, fuzzy_or, log_measure, truest
+from mriseg.cluster.fuzzy.logic import fuzzy_and, fuzzy_or, log_measure, truest
 
 TEXTBOOK_AND = {
     "product": lambda truths: truths.prod(axis=0),

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial import Delaunay, KDTree
 
-from mriseg.cluster.density import density_peaks, unshared_neighbours
-from mriseg.cluster.natural import (
+from mriseg.cluster.density.clustering import density_peaks, unshared_neighbours
+from mriseg.cluster.density.natural_neighbours import (
     betweenness,
     choquet_weights,
     interactions,

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from mriseg.cluster.bic import bic, knee
-from mriseg.cluster.prototypes import find_prototypes, match_clusters
-from mriseg.cluster.som import fit_codebook
+from mriseg.cluster.fuzzy.bic import bic, knee
+from mriseg.cluster.fuzzy.prototypes import find_prototypes, match_clusters
+from mriseg.cluster.fuzzy.som import fit_codebook
 
 
 @pytest.fixture

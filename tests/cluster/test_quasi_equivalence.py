@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from mriseg.cluster.quasi_equivalence import quasi_equivalence, tolerance
+from mriseg.cluster.density.quasi_equivalence import quasi_equivalence, tolerance
 
 
 def test_four_points_on_a_line_give_the_values_worked_by_hand():

@@ -105,7 +105,7 @@ def test_a_bad_parameter_is_named(bad):
 def test_the_core_runs_without_scipy_or_scikit_learn():
     script = """
 import sys, numpy as np
-from mriseg.cluster import logic, prototypes, som, tuning, wording
+from mriseg.cluster.fuzzy import logic, prototypes, som, tuning, wording
 rng = np.random.default_rng(0)
 prototypes.find_prototypes([som.fit_codebook(rng.random((200, 2))) for _ in range(2)], 7, rng)
 assert not {"scipy", "sklearn"} & set(sys.modules)

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import norm
 
-from mriseg.cluster.membership import Memberships
-from mriseg.cluster.tuning import tune
+from mriseg.cluster.fuzzy.membership import Memberships
+from mriseg.cluster.fuzzy.tuning import tune
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from mriseg.cluster.wording import format_range, name_levels, typical_range
+from mriseg.cluster.fuzzy.wording import format_range, name_levels, typical_range
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ import pytest
 
 import mriseg
 from mriseg.api import pooling
-from mriseg.io.model_file import model_bytes, read_model
-from mriseg.tissue.pooling import as_member, pool
+from mriseg.io.results.model_file import model_bytes, read_model
+from mriseg.model.pooling import as_member, pool
 
 from phantom import make_phantom, voxels
 

@@ -10,8 +10,8 @@ from scipy import ndimage
 
 import mriseg
 from mriseg.io import read_scan
-from mriseg.prepare.sampling import Image
-from mriseg.prepare.scan import Scan, file_positions
+from mriseg.preprocess.scan import Scan, file_positions
+from mriseg.resampling import Image
 
 from phantom import dice, make_phantom, voxels
 

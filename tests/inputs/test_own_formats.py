@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from isal import igzip
 
 import mriseg
-from mriseg.io.evidence_file import evidence_bytes
-from mriseg.tissue.labelling import judge
+from mriseg.io.results.evidence_file import evidence_bytes
+from mriseg.model.labelling import judge
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=80)

@@ -72,7 +72,7 @@ def test_unusable_headers(fields, cause, nifti, save, refused):
 
 CAPPED_READER = """
 import resource, sys, time
-import mriseg.io.itk_reader
+import mriseg.io.images.itk_reader
 from mriseg.errors import InputError
 from mriseg.io import read_volume
 in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from mriseg.errors import InputError, OutputError
 from mriseg.io import check_destination, find_result, publish, read_json
-from mriseg.io.store import finish_interrupted
+from mriseg.io.results.store import finish_interrupted
 from mriseg.io.whole_file import check_file_destination
 
 LABELS, MASK, SUMMARY = "sub-01_dseg.nii.gz", "sub-01_desc-brain_mask.nii.gz", "sub-01_summary.json"

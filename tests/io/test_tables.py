@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from mriseg import InputError
-from mriseg.io.cells import column_values
-from mriseg.io.region_names import read_region_names
-from mriseg.io.sheet import read_sheet
+from mriseg.io.tables.cells import column_values
+from mriseg.io.tables.region_names import read_region_names
+from mriseg.io.tables.sheet import read_sheet
 
 
 def rows_of(folder, text):

@@ -145,8 +145,8 @@ def test_itksnap_is_found_and_given_the_workspace(platform, place, tmp_path, mon
     for variable, value in {"PATH": tmp_path / "bin", "HOME": tmp_path, "PROGRAMFILES": tmp_path}.items():
         monkeypatch.setenv(variable, str(value))
     monkeypatch.delenv("MRISEG_ITKSNAP", raising=False)
-    monkeypatch.setattr("mriseg.io.viewer.sys", type(sys)("sys"))
-    monkeypatch.setattr("mriseg.io.viewer.sys.platform", platform, raising=False)
+    monkeypatch.setattr("mriseg.io.itksnap.sys", type(sys)("sys"))
+    monkeypatch.setattr("mriseg.io.itksnap.sys.platform", platform, raising=False)
     # A real copy in a system folder must be neither found nor started.
     glob = type(tmp_path).glob
     monkeypatch.setattr(type(tmp_path), "glob", lambda at, name: glob(at, name) if at.is_relative_to(tmp_path) else ())

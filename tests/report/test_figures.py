@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import mriseg
-from mriseg.tissue.palette import class_colours
+from mriseg.io.labels import class_colours
 
 from phantom import tissue_levels
 

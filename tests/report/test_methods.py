@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 import mriseg
-from mriseg.api.methods import methods_paragraph
-from mriseg.api.references import references_in
-from mriseg.prepare import noise
-from mriseg.tissue.methods import METHODS
+from mriseg.describe.methods_paragraph import methods_paragraph
+from mriseg.describe.references import references_in
+from mriseg.model.prototype_methods import METHODS
+from mriseg.preprocess import denoising as noise
 
 
 def paragraph(result, **settings):

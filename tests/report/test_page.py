@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import mriseg
-from mriseg.api.presentation import content_of
 from mriseg.report.page import report_bytes
+from mriseg.report.presentation import content_of
 
 from phantom import tissue_levels, voxels
 

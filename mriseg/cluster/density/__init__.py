@@ -1,0 +1,1 @@
+"""Clustering by density and by transitive closure."""

@@ -1,0 +1,1 @@
+"""The T2-SFPC core."""

@@ -1,0 +1,1 @@
+"""The model in words: sentences, explanations, vocabularies and the methods paragraph."""

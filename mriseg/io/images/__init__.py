@@ -1,0 +1,1 @@
+"""One gate for reading images, and a reader or writer for each format."""

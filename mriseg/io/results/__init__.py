@@ -1,0 +1,1 @@
+"""A result on disk: its files, their formats, and replacing them safely."""

@@ -1,0 +1,110 @@
+"""A result's images: what each is called, and how it is stored."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+
+from mriseg.api.subject import Subject
+from mriseg.errors import InputError
+from mriseg.io import Grid, nifti_bytes, read_volume
+from mriseg.io.results.edited_labels import in_order_of, read_edited
+from mriseg.model.ambiguity import ambiguous_sets
+from mriseg.model.labelling import SCORE_STEPS, Verdict
+from mriseg.model.model import Model
+from mriseg.model.partial_volume import FRACTION_STEPS
+
+LABELS, MASK, UNCERTAINTY, ATYPICAL = "dseg", "desc-brain_mask", "uncertainty", "atypical"
+_IMAGE_STEPS = 1024  # corrected images keep a thousandth of the tissue's level, and so compress well
+
+
+def fraction_key(name: str) -> str:
+    return f"label-{name}_probseg"
+
+
+def mass_key(name: str) -> str:
+    return f"desc-{name}_mass"
+
+
+def corrected_key(contrast: str) -> str:
+    return f"desc-preproc_{contrast}"
+
+
+@dataclass(frozen=True)
+class Map:
+    """An image that is built only when it is asked for. Its values are the `stored` ones times `slope`."""
+
+    stored: Callable[[], np.ndarray]
+    slope: float | None = None
+
+    def values(self) -> np.ndarray:
+        return self.stored() if self.slope is None else self.stored() * np.float32(self.slope)
+
+    def image(self, grid: Grid) -> nib.Nifti1Image:
+        return grid.image(self.values())
+
+    def encoded(self, grid: Grid, key: str) -> bytes:
+        return nifti_bytes(grid, self.stored(), slope=self.slope, labels=key == LABELS)
+
+
+def spread_out(values: np.ndarray, positions: np.ndarray, grid: Grid) -> np.ndarray:
+    """A volume of zeros with `values` at the flat Fortran indices `positions`."""
+    volume = np.zeros(np.prod(grid.shape), values.dtype)
+    volume[positions] = values
+    return volume.reshape(grid.shape, order="F")
+
+
+def fresh_maps(
+    subject: Subject, positions: np.ndarray, model: Model, verdict: Verdict, masses: dict[str, np.ndarray]
+) -> dict[str, Map]:
+    prepared = subject.prepared
+    voxels = {LABELS: model.labels_for(verdict.classes), MASK: np.ones_like(verdict.classes)}
+    voxels |= {UNCERTAINTY: verdict.uncertainty, ATYPICAL: verdict.atypical}
+    voxels |= dict(zip(map(fraction_key, model.names), verdict.fractions, strict=True))
+    voxels |= {mass_key(name): values for name, values in masses.items()}
+    slopes = _slopes(model, bool(masses))
+    maps = {
+        key: Map(partial(spread_out, values, positions, subject.grid), slopes[key]) for key, values in voxels.items()
+    }
+    shown = positions if prepared.shown is prepared.brain.mask else subject.positions(prepared.shown)
+    for contrast, values, unit in zip(model.contrasts, prepared.images, prepared.units, strict=True):
+        step = np.float32(2 ** np.floor(np.log2(unit / _IMAGE_STEPS)))
+        maps[corrected_key(contrast)] = Map(partial(spread_out, np.rint(values / step) * step, shown, subject.grid))
+    return maps
+
+
+def saved_maps(folder: Path, stem: str, model: Model, grid: Grid, has_masses: bool) -> dict[str, Map]:
+    def read(key: str, slope: float | None) -> np.ndarray:
+        path = folder / file_name(stem, key)
+        if key == LABELS:
+            return read_edited(path, model, grid)
+        volume = read_volume(path)
+        if key == MASK:  # another program may have saved it
+            return (in_order_of(volume, grid) > 0).view(np.uint8)
+        if (values := volume.data).shape != grid.shape:
+            raise InputError(f"{volume.name}: is not on the result's grid; segment the scan again.")
+        return np.rint(values / np.float32(slope or 1)).astype(np.uint8) if key in slopes else values
+
+    slopes = _slopes(model, has_masses)
+    keys = [*slopes, *map(corrected_key, model.contrasts)]
+    return {key: Map(partial(read, key, slopes.get(key)), slopes.get(key)) for key in keys}
+
+
+def file_name(stem: str, key: str) -> str:
+    return f"{stem}_{key}.nii.gz"
+
+
+def _slopes(model: Model, has_masses: bool) -> dict[str, float | None]:
+    """Of the maps that are stored as bytes."""
+    slopes: dict[str, float | None] = {
+        LABELS: None,
+        MASK: None,
+        UNCERTAINTY: 1 / SCORE_STEPS,
+        ATYPICAL: 1 / SCORE_STEPS,
+    }
+    if has_masses:
+        slopes |= dict.fromkeys(map(mass_key, ambiguous_sets(model)), 1 / SCORE_STEPS)
+    return slopes | dict.fromkeys(map(fraction_key, model.names), 1 / FRACTION_STEPS)

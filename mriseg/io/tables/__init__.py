@@ -1,0 +1,1 @@
+"""Text tables: reading users' own, and writing ours."""

@@ -1,0 +1,170 @@
+"""Learning the predicates from a scan, by default with T2-SFPC: a map for each quarter of the brain, then prototypes.
+
+Random subsets of a million voxels agree almost exactly. Quarters do not, so the intervals show how a tissue varies.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from mriseg.cluster.fuzzy.fcm import fuzzy_c_means
+from mriseg.cluster.fuzzy.membership import Memberships
+from mriseg.cluster.fuzzy.prototypes import find_prototypes
+from mriseg.cluster.fuzzy.som import Codebook, fit_codebook
+from mriseg.cluster.fuzzy.tuning import tune
+from mriseg.model.model import GM, Model, TissueClass
+from mriseg.model.naming import name_by_anatomy, name_by_contrast
+from mriseg.model.prototype_methods import DEFAULT_METHOD, METHODS, Method
+from mriseg.preprocess.features import Prepared
+from mriseg.preprocess.tissue_levels import robust_deviation
+
+Classes = int | Literal["auto"]
+
+UNITS = 48
+ROWS_WITHOUT_A_MAP = 3000
+ROWS_PER_TISSUE = 4000
+FEWEST_OF_ITS_OWN = 500  # a quarter with less of a tissue, as is usual for fluid, learns it from the whole brain
+TUNING_STEPS = 2
+POOLING = 1 / 3  # how far a tissue's width moves towards the common one, which puts borders half-way between tissues
+NARROWEST = 0.004  # of the level of solid tissue, for images without noise
+
+
+def fit_model(
+    prepared: Prepared,
+    contrasts: Sequence[str],
+    n_classes: Classes,
+    rng: np.random.Generator,
+    method: Method = METHODS[DEFAULT_METHOD],
+) -> Model:
+    """Three classes are the tissues. Any other number, or "auto", discovers clusters of intensity alone."""
+    sample = prepared.sample
+    scales = (prepared.shading.levels.spreads / prepared.units / np.sqrt(prepared.says)).astype(float)
+    rows = prepared.values[:, sample.rows].T / scales
+    # Axes 1 and 2 run forward and right; a sagittal or coronal slice is halved upward instead.
+    axes = sorted(range(3), key=lambda axis: (prepared.mask.shape[axis] < 8, axis == 0))[:2]
+    halves = [_halves(sample.voxels[axis], ~sample.ventricular) for axis in axes]
+    quarters = [first & second for first in (halves[0], ~halves[0]) for second in (halves[1], ~halves[1])]
+    if min(np.count_nonzero(quarter & ~sample.ventricular) for quarter in quarters) < 100:
+        quarters = [np.arange(len(rows)) % 2 == parity for parity in range(2)]
+    # Asked for more classes than there are gaps, a method that chains would split another tissue in each quarter.
+    if not method.by_quarter or (method.chains and n_classes != 3):
+        quarters = [np.ones(len(rows), bool)]
+    if n_classes == 3:
+        found, codebooks = _tissue_prototypes(prepared, rows, quarters, method, rng)
+    else:
+        chosen = [quarter & ~sample.ventricular for quarter in quarters]
+        if method.chains:
+            chosen = _even_draws(prepared.shading.levels.unmixed, quarters, rng)
+        parts = [_tamed(rows)[part] for part in chosen]
+        found, codebooks = _prototypes(parts, None if n_classes == "auto" else n_classes, method, rng)
+
+    order, classes = _named(found, rows, prepared, contrasts, n_classes == 3)
+    found = Memberships(found.centres[:, order], found.widths[:, order], found.shoulders)
+    if n_classes == 3:
+        subsets = (rows[quarter & ~sample.ventricular] for quarter in quarters)
+        found = replace(found, widths=np.array(list(map(_widths, found.centres, subsets))))
+    found = found.rescaled(scales)
+    found = replace(found, widths=np.fmax(found.widths, NARROWEST)).with_shoulders()
+    atlas = prepared.place is not None
+    if atlas and n_classes == 3 and "FLAIR" in contrasts:
+        found.shoulders[GM, list(contrasts).index("FLAIR")] = 0  # what is brighter than cortex is a lesion
+    unscaled = (
+        replace(book, vectors=book.vectors * scales, variances=book.variances * scales**2) for book in codebooks
+    )
+    return Model(tuple(contrasts), classes, found, prepared.says, tuple(unscaled), atlas)
+
+
+def _halves(places: np.ndarray, representative: np.ndarray) -> np.ndarray:
+    return places > np.median(places[representative])
+
+
+def _prototypes(
+    subsets: list[np.ndarray], count: int | None, method: Method, rng: np.random.Generator
+) -> tuple[Memberships, list[Codebook]]:
+    """The maps are trained even for a method that does not read them, because a model keeps them and no voxel."""
+    maps = [fit_codebook(subset, max_units=UNITS, search=False) for subset in subsets]
+    clustered = maps if method.on_maps else [_voxels(*pair, rng) for pair in zip(subsets, maps, strict=True)]
+    # A real brain's histogram has no gaps, so BIC often likes one cluster best, which is no segmentation.
+    return find_prototypes(clustered, count, rng, find_centres=method.find_centres, allow_one=False), maps
+
+
+def _voxels(subset: np.ndarray, codebook: Codebook, rng: np.random.Generator) -> Codebook:
+    """A sample of the rows themselves. A contrast that does not reach a voxel takes the nearest unit's value."""
+    rows = rng.permutation(subset)[:ROWS_WITHOUT_A_MAP]
+    return Codebook.of_rows(np.where(np.isnan(rows), codebook.vectors[_nearest(codebook.vectors, rows)], rows))
+
+
+def _even_draws(tissues: np.ndarray, quarters: list[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:
+    """For each quarter, as many of the voxels of each of `tissues` (3, n): little fluid is unmixed."""
+    chosen = []
+    for quarter in quarters:
+        pools = (own if (own := members & quarter).sum() >= FEWEST_OF_ITS_OWN else members for members in tissues)
+        draws = [np.resize(rng.permutation(np.flatnonzero(pool)), ROWS_PER_TISSUE) for pool in pools]
+        chosen.append(np.concatenate(draws))
+    return chosen
+
+
+def _tamed(rows: np.ndarray) -> np.ndarray:
+    """A few hot voxels must not become a class."""
+    return np.clip(rows, *np.nanpercentile(rows, [0.2, 99.8], axis=0))
+
+
+def _tissue_prototypes(
+    prepared: Prepared, rows: np.ndarray, quarters: list[np.ndarray], method: Method, rng: np.random.Generator
+) -> tuple[Memberships, list[Codebook]]:
+    """Trained on as many unmixed voxels of each tissue: mixed ones would pull fluid's prototype into the cortex."""
+    levels, priors = prepared.shading.levels, prepared.sample.priors
+    chosen = _even_draws(levels.typical(prepared.says), quarters, rng)
+    subsets = [rows[drawn] for drawn in chosen]
+
+    def centres_of(codebook: Codebook, count: int, rng: np.random.Generator) -> np.ndarray:
+        # From a random start, fluid that varies more than grey differs from white would take two of the three.
+        start = levels.centres / levels.spreads * np.sqrt(prepared.says)
+        return fuzzy_c_means(codebook.vectors, count, rng, weights=codebook.weights, start=start).centres
+
+    if method is METHODS[DEFAULT_METHOD]:  # any other must find the tissues by itself
+        method = replace(method, find_centres=centres_of)
+    found, codebooks = _prototypes(subsets, 3, method, rng)
+    found = _without_strays(found)
+    if priors is None:
+        return tune(found, subsets, steps=TUNING_STEPS), codebooks
+    tissue_of = np.argsort(_named(found, rows, prepared, (), True)[0])
+    return tune(found, subsets, [priors[tissue_of][:, drawn] + 0.02 for drawn in chosen], steps=TUNING_STEPS), codebooks
+
+
+def _without_strays(found: Memberships) -> Memberships:
+    """A quarter where the method missed a tissue starts from the others' prototypes, or it would set the intervals."""
+    usual = np.median(found.centres, axis=0)
+    strays = np.array([(_nearest(usual, centres) != range(len(usual))).any() for centres in found.centres])[
+        :, None, None
+    ]
+    widths = np.where(strays, np.median(found.widths, axis=0), found.widths)
+    return replace(found, centres=np.where(strays, usual, found.centres), widths=widths)
+
+
+def _named(
+    found: Memberships, rows: np.ndarray, prepared: Prepared, contrasts: Sequence[str], one_each: bool
+) -> tuple[list[int], tuple[TissueClass, ...]]:
+    centres, sample = found.centres.mean(axis=0), prepared.sample
+    if sample.priors is None:
+        return name_by_contrast(centres, contrasts)
+    members = (_nearest(centres, rows) == np.arange(len(centres))[:, None]) & ~sample.ventricular
+    return name_by_anatomy(members @ sample.priors.T, centres[:, 0], one_each)
+
+
+def _nearest(centres: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return np.fmax((rows - centres[:, None]) ** 2, 0).sum(axis=2).argmin(axis=0)
+
+
+def _widths(centres: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """(3, d) how far each tissue's voxels, mixed ones too, lie from its prototype."""
+    nearest = _nearest(centres, rows)
+    misses = np.abs(rows - centres[nearest])
+    own = np.array([_deviation(misses[nearest == k]) for k in range(3)])
+    return own ** (1 - POOLING) * _deviation(misses[nearest > 0]) ** POOLING
+
+
+def _deviation(misses: np.ndarray) -> np.ndarray:
+    return np.array([robust_deviation(column) for column in misses.T])

@@ -1,0 +1,71 @@
+"""What counts as a tissue without looking like it: the features behind the predicates' "or".
+
+By the field's convention a lesion is white matter, and a vessel, membrane or sliver of bone in the mask goes with CSF.
+"""
+
+import numpy as np
+
+from mriseg.atlas.icbm152 import PLACE_STEPS
+from mriseg.cluster.fuzzy.logic import truest
+from mriseg.model.evidence import NEVER, Evidence
+from mriseg.model.model import CSF, GM, WM, Model
+from mriseg.model.neighbours import neighbour_shares
+from mriseg.model.predicates import evaluate
+from mriseg.resampling import Image
+
+TO_FLUID, TO_WHITE = 0.75, 0.25  # how much of the way from grey matter to each a lesion can look
+THICK = 0.5  # the share of like neighbours that no film of partial volume along a ventricle has
+THINNESS_COST = 60
+BRIGHT = 2.0  # deviations above grey matter at which a FLAIR value is fully a lesion
+FOREIGN_REACH = 2.5  # the falx and tentorium lie where the atlas has little fluid, but not where it has only white
+BEYOND_WIDTHS, BEYOND_LEVEL = 3.0, 0.2  # past white matter by both of these, a value is no tissue's
+
+
+def exceptions(model: Model, evidence: Evidence, place: np.ndarray, deep_white: np.ndarray, mask: Image) -> np.ndarray:
+    """(2, n) uint8 for CSF and for WM: minus the log of the truth of each one's exception, in PLACE_STEPS."""
+    values = evidence.values()
+    lesion = _grey_patches(model, values, deep_white, mask)
+    if "FLAIR" in model.contrasts:
+        np.minimum(lesion, _bright_on_flair(model, values, place), out=lesion)
+    costs = np.stack([_foreign(model, values, place), lesion])
+    if model.has_painted:  # what looks most like a painted class needs no excuse to be a tissue
+        suspects = np.flatnonzero((costs < NEVER).any(axis=0))
+        looks = truest(evaluate(model, Evidence(evidence.intensities[:, suspects])).scores)
+        costs[:, suspects[looks > WM]] = NEVER
+    return costs
+
+
+def _grey_patches(model: Model, values: np.ndarray, deep_white: np.ndarray, mask: Image) -> np.ndarray:
+    """It is part of a thick patch that looks grey, deep in the white matter where there is no grey."""
+    deep = np.flatnonzero(deep_white)
+    noise = model.noise[:, None]
+    fluid, grey, white = model.centres[:3, :, None] / noise
+    offsets = np.nan_to_num(values[:, deep] / noise - grey)
+    to_fluid, to_white = ((offsets * (end - grey)).sum(axis=0) / np.sum((end - grey) ** 2) for end in (fluid, white))
+    suspects = deep[(to_fluid < TO_FLUID) & (to_white < TO_WHITE)]
+    looks_grey, costs = np.zeros(len(deep_white), np.uint8), np.full(len(deep_white), NEVER, np.uint8)
+    looks_grey[suspects] = 1
+    costs[suspects] = _stored(THINNESS_COST * (THICK - neighbour_shares(looks_grey, 2, mask)[1, suspects] / 255))
+    return costs
+
+
+def _bright_on_flair(model: Model, values: np.ndarray, place: np.ndarray) -> np.ndarray:
+    """It is brighter on FLAIR than grey matter, in a place that suits white."""
+    flair = model.contrasts.index("FLAIR")
+    above = (values[flair] - float(model.centres[GM, flair])) / float(model.widths[GM, flair])
+    shortfall = np.maximum(BRIGHT - np.nan_to_num(above), 0)
+    return _stored(2 * (shortfall**2 + place[WM] / np.float32(PLACE_STEPS)))
+
+
+def _foreign(model: Model, values: np.ndarray, place: np.ndarray) -> np.ndarray:
+    """It lies far beyond white matter, as enhancing vessels do on T1w and bone on T2w, outside the white's depths."""
+    costs = np.full(values.shape[1], NEVER, np.uint8)
+    direction = int(model.memberships.shoulders[WM, 0])
+    limit = max(BEYOND_WIDTHS * model.widths[WM, 0], BEYOND_LEVEL)
+    beyond = np.flatnonzero(direction * (values[0] - float(model.centres[WM, 0])) > float(limit))
+    costs[beyond[place[CSF, beyond] <= place[WM, beyond] + np.int16(FOREIGN_REACH * PLACE_STEPS)]] = 0
+    return costs
+
+
+def _stored(costs: np.ndarray) -> np.ndarray:
+    return np.clip(costs * PLACE_STEPS + 0.5, 0, NEVER).astype(np.uint8)

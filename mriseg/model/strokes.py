@@ -1,0 +1,122 @@
+"""Correcting a model by painted voxels, which become the constraints of k-CEVCLUS on a map of the scan.
+
+Strokes change only the predicates. These still make every label, a painted voxel's too.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mriseg.atlas.icbm152 import TISSUES
+from mriseg.cluster.evidential.credal import focal_sets
+from mriseg.cluster.evidential.evclus import evclus, partner_distances
+from mriseg.cluster.evidential.links import Links
+from mriseg.cluster.fuzzy.fcm import squared_distances
+from mriseg.cluster.fuzzy.membership import Memberships
+from mriseg.cluster.fuzzy.som import fit_codebook
+from mriseg.flags import Code, Flag
+from mriseg.model.model import Model, TissueClass
+from mriseg.preprocess.features import Prepared
+
+UNITS = 96
+MOST_PAINTED = 400  # voxels in all, shared equally among the labels; more would add time and nothing else
+LINKS_PER_VOXEL, EXPANSIONS = 4, 3
+STROKES_SAY = 0.5  # of the way from a known class's prototype to its painted voxels
+STROKES_SHARE = 0.02  # of the brain: what a new class's strokes weigh against the units that it wins
+SURE = 0.9
+STAND_INS = 60
+MAX_STEPS = 100
+LEAST_OBEYED = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Strokes:
+    """Painted `voxels` (m,), as indices among the mask's, and the `labels` (m,) that they were given."""
+
+    voxels: np.ndarray
+    labels: np.ndarray
+
+    def flags(self, found: np.ndarray) -> list[Flag]:
+        """Where the labels `found` (n,) mostly go against the strokes."""
+        obeyed = found[self.voxels] == self.labels
+        return [
+            Flag(
+                Code.STROKES,
+                f"Only {share:.0%} of the voxels painted {label} got that label, as they look like another class; "
+                "check the strokes, or add a contrast that shows the difference.",
+            )
+            for label in np.unique(self.labels)
+            if (share := obeyed[self.labels == label].mean()) < LEAST_OBEYED
+        ]
+
+
+def with_strokes(model: Model, prepared: Prepared, strokes: Strokes, rng: np.random.Generator) -> Model:
+    """The model with its painted classes moved, and a class added for each label that it lacks."""
+    known, noise = len(model.classes), model.noise
+    new = sorted(set(strokes.labels.tolist()) - set(model.labels))
+    groups = [strokes.voxels[strokes.labels == label] for label in (*model.labels, *new)]
+    most = MOST_PAINTED // len(np.unique(strokes.labels))
+    painted = [prepared.values[:, rng.permutation(voxels)[:most]].T / noise for voxels in groups]
+    codebook = fit_codebook(prepared.values[:, prepared.sample.rows].T / noise, max_units=UNITS, search=False)
+    units, sizes = codebook.vectors, codebook.weights / codebook.weights.sum()
+    centres = np.array([*model.centres / noise, *(np.median(rows, axis=0) for rows in painted[known:])])
+
+    # A class that nobody painted is held in its place by draws from its own membership functions.
+    drawn = rng.normal(centres[:known], model.widths / noise, (STAND_INS, known, len(noise)))
+    examples = [rows if len(rows) else drawn[:, index] for index, rows in enumerate(painted)]
+    # The same fit without the links tells what the strokes changed from what k-CEVCLUS would have changed anyway.
+    before, after = _beliefs(units, sizes, examples, centres, rng)
+    shifts = np.zeros_like(centres)
+    for index, rows in enumerate(painted[:known]):
+        if len(rows):
+            was, now = (np.average(units, 0, sizes * beliefs[:, index] + 1e-9) for beliefs in (before, after))
+            shifts[index] = STROKES_SAY * (np.median(rows, axis=0) - centres[index]) + (1 - STROKES_SAY) * (now - was)
+    for index in range(known, len(centres)):  # the units that a new class wins even out where its strokes fell
+        won = sizes * (after[:, index] > SURE)
+        shifts[index] = won @ (units - centres[index]) / (won.sum() + STROKES_SHARE)
+    spreads = np.array([rows.std(axis=0) for rows in painted[known:]]).reshape(-1, len(noise))
+
+    old = model.memberships
+    added = (len(old.centres), len(new), len(noise))
+    memberships = Memberships(
+        np.hstack([old.centres, np.broadcast_to(centres[known:] * noise, added)]) + shifts * noise,
+        np.hstack([old.widths, np.broadcast_to(_new_widths(spreads * noise, model), added)]),
+        old.shoulders,
+    ).with_shoulders()
+    memberships.shoulders[:known] *= old.shoulders != 0
+    classes = (_new_class(label, voxels, prepared) for label, voxels in zip(new, groups[known:], strict=True))
+    return replace(model, classes=(*model.classes, *classes), memberships=memberships)
+
+
+def _beliefs(
+    units: np.ndarray, sizes: np.ndarray, examples: list[np.ndarray], centres: np.ndarray, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Without the links and with them, the belief (u, K) of the `units` in the class of each of `centres`."""
+    count = len(centres)
+    points = np.vstack([units, *examples])
+    classes = np.repeat(np.arange(count), [len(rows) for rows in examples])
+    weights = np.concatenate([sizes, 1 / (count * np.bincount(classes)[classes])])
+    distances = partner_distances(points, None)
+    order = distances.argsort(axis=1)[:, : EXPANSIONS + 1]
+    links = Links.among(np.arange(len(units), len(points)), classes, LINKS_PER_VOXEL, rng)
+    links = links.expanded(lambda objects: (distances[objects[:, None], order[objects]], order[objects]))
+
+    sets, gaps = focal_sets(count), partner_distances(centres, None)
+    scale = max(float(np.median(np.sort(gaps)[:, 1])), 1.0)  # neighbouring classes should be in conflict
+    start = np.eye(len(sets))[1 + squared_distances(centres, points).argmin(axis=0)]
+    fits = (
+        evclus(distances, sets, rng, scale=scale, weights=weights, links=given, start=start, max_steps=MAX_STEPS)
+        for given in (None, links)
+    )
+    return [fit.partition.belief[: len(units)] for fit in fits]
+
+
+def _new_widths(spreads: np.ndarray, model: Model) -> np.ndarray:
+    """A few strokes can be more alike than noise allows, and a class wider than the tissues swallows their tails."""
+    return spreads.clip(model.widths.min(axis=0), model.widths.max(axis=0))
+
+
+def _new_class(label: int, voxels: np.ndarray, prepared: Prepared) -> TissueClass:
+    """It is at home wherever the tissue is whose place its strokes lie in."""
+    host = None if prepared.place is None else TISSUES[prepared.place[:, voxels].mean(axis=1).argmin()]
+    return TissueClass(f"class{label}", host, label)

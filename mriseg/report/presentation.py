@@ -1,0 +1,143 @@
+"""A result's parts as the plain data that reports and figures are drawn from."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mriseg.describe.methods_paragraph import methods_paragraph
+from mriseg.describe.references import references_in
+from mriseg.io import Grid
+from mriseg.io.labels import class_colours
+from mriseg.io.results.maps import ATYPICAL, LABELS, UNCERTAINTY, Map, corrected_key
+from mriseg.measures.volumes import DEFINITIONS
+from mriseg.model.evidence import Evidence
+from mriseg.model.model import LARGEST_LABEL, Model
+from mriseg.report.content import Chart, Content, Key, Measure, Slice, Tissue
+from mriseg.report.cuts import Cut, choose_cuts
+from mriseg.report.nesting import nesting_of
+
+_MEASURE_TITLES = {
+    "brain_ml": "Brain",
+    "icv_ml": "Intracranial",
+    "ventricles_ml": "Lateral ventricles",
+    "atypical_ml": "Atypical",
+}
+_BINS = 160
+_COUNTED_VOXELS = 200_000  # enough for a smooth histogram
+_HEADROOM = 1.1  # so that the brightest tissue is not a flat white
+
+
+def content_of(
+    stem: str, summary: Mapping[str, Any], model: Model, grid: Grid, maps: Mapping[str, Map], evidence: Evidence
+) -> Content:
+    entries = (summary["tissues"][name] for name in model.names)
+    methods = methods_paragraph(summary, model)
+    return Content(
+        title=stem,
+        flags=summary["flags"],
+        checked_against_atlas=summary["settings"]["atlas"],
+        tissues=[
+            Tissue(key, entry["volume_ml"], entry["volume_range_ml"], entry["description"], entry.get("details", ()))
+            for key, entry in zip(keys_of(summary, model), entries, strict=True)
+        ],
+        measures=_measures(summary),
+        edited_ml=summary["edited_ml"],
+        planes=planes_of(summary, model, grid, maps),
+        charts=charts_of(summary, model, evidence),
+        nesting=nesting_of(model.centres / model.noise) if len(model.classes) > 2 and not model.is_tissues else None,
+        methods=methods,
+        references=references_in(methods),
+        facts=_facts(summary, grid),
+    )
+
+
+def keys_of(summary: Mapping[str, Any], model: Model) -> list[Key]:
+    colours = zip(model.names, class_colours(model), strict=True)
+    return [Key(name, summary["tissues"][name]["term"], colour) for name, colour in colours]
+
+
+def _measures(summary: Mapping[str, Any]) -> list[Measure]:
+    """The main measures, then those of each side where the sides are known."""
+    volumes = summary["measures"]
+    rows = [Measure(title, volumes[name], DEFINITIONS[name]) for name, title in _MEASURE_TITLES.items()]
+    for name, definition in DEFINITIONS.items():
+        if name not in _MEASURE_TITLES and volumes[name] is not None:
+            part, side, _ = name.split("_")
+            term = summary["tissues"].get(part, {}).get("term", part)
+            rows.append(Measure(f"{_MEASURE_TITLES.get(f'{part}_ml', term)}, {side}", volumes[name], definition))
+    return rows
+
+
+def planes_of(summary: Mapping[str, Any], model: Model, grid: Grid, maps: Mapping[str, Map]) -> list[list[Slice]]:
+    """Each map is built once, and let go as soon as it is sliced."""
+    volume = maps[LABELS].stored()
+    rows = choose_cuts(volume, grid.affine)
+    numbers = np.full(LARGEST_LABEL + 1, LARGEST_LABEL, np.uint8)  # pictures number the classes in order
+    numbers[[0, *model.labels]] = range(len(model.labels) + 1)
+    labels = {cut: numbers[cut.of(volume)] for row in rows for cut in row}
+    del volume
+
+    def sliced(key: str) -> dict[Cut, np.ndarray]:
+        stored, slope = maps[key].stored(), np.float32(maps[key].slope or 1)
+        return {cut: cut.of(stored) * slope for cut in labels}
+
+    scores = {key: sliced(key) for key in (UNCERTAINTY, ATYPICAL)}
+    scans = {
+        contrast: _windowed(sliced(corrected_key(contrast)), labels, record["zero"])
+        for contrast, record in zip(model.contrasts, summary["inputs"], strict=True)
+    }
+    oriented = grid.header["qform_code"] or grid.header["sform_code"]
+
+    def view(cut: Cut) -> Slice:
+        own_scans, own_scores = ({name: slices[cut] for name, slices in group.items()} for group in (scans, scores))
+        sides = cut.sides if oriented else ("", "")
+        return Slice(cut.plane, cut.place, sides, cut.size_mm, own_scans, labels[cut], own_scores)
+
+    return [list(map(view, row)) for row in rows]
+
+
+def charts_of(summary: Mapping[str, Any], model: Model, evidence: Evidence) -> list[Chart]:
+    sample = evidence[:: len(evidence) // _COUNTED_VOXELS + 1].values()
+    return [_chart(model, index, sample[index], record) for index, record in enumerate(summary["inputs"])]
+
+
+def _chart(model: Model, index: int, values: np.ndarray, record: Mapping[str, Any]) -> Chart:
+    known, say = values[~np.isnan(values)], model.says[index]
+    centres, widths = model.centres[:, index], model.widths[:, index]
+    low, high = np.percentile(known, [0.2, 99.8])
+    low, high = min(low, (centres - widths).min()), max(high, (centres + 2 * widths).max())
+    counts, edges = np.histogram(known, _BINS, (low, high))
+    middles = (edges[:-1] + edges[1:]) / 2
+    lower, upper = np.exp(say * np.array(model.memberships.log_truth(middles, index)))
+    notes = []
+    if say < 0.995:
+        notes.append(f"This contrast blurs the borders, so its truths are raised to the power {say:.2f}, as drawn.")
+    if (missing := 1 - len(known) / len(values)) >= 0.005:
+        notes.append(f"It does not reach {missing:.0%} of the brain, where its clause is left out.")
+    intensities = middles * record["unit"] + record["zero"]
+    return Chart(model.contrasts[index], intensities, counts / counts.max(), lower, upper, notes)
+
+
+def _windowed(scans: Mapping[Cut, np.ndarray], labels: Mapping[Cut, np.ndarray], zero: float) -> dict[Cut, np.ndarray]:
+    """From no signal to just above the brain's brightest, alike in every slice."""
+    brain = np.concatenate([scan[labels[cut] > 0] for cut, scan in scans.items()])
+    span = _HEADROOM * (float(np.percentile(brain, 99.5)) - zero) if len(brain) else 0
+    # Beyond its margin a corrected image holds 0, which in a z-scored scan is not the value for no signal.
+    return {
+        cut: np.clip((scan - zero) / (span or 1), 0, 1) * ((scan != 0) | (labels[cut] > 0))
+        for cut, scan in scans.items()
+    }
+
+
+def _facts(summary: Mapping[str, Any], grid: Grid) -> list[tuple[str, str]]:
+    settings = summary["settings"]
+    files = [(record["contrast"], record) for record in summary["inputs"]]
+    files += [(name.capitalize(), settings[name]) for name in ("mask", "model", "scribbles") if settings[name]]
+    shape, spacing = " by ".join(map(str, grid.shape)), " by ".join(f"{size:.3g}" for size in grid.spacing)
+    return [
+        *((heading, record["file"]) for heading, record in files),
+        ("Grid", f"{shape} voxels of {spacing} mm"),
+        ("Seed", str(settings["seed"])),
+        ("Versions", ", ".join(f"{name} {version}" for name, version in summary["versions"].items())),
+    ]

@@ -1,1 +1,0 @@
-"""Predicates as tissues: fitting, naming, labelling, fractions, words and checks."""
