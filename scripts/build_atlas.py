@@ -13,7 +13,7 @@ import nibabel as nib
 import numpy as np
 from scipy import ndimage, spatial
 
-from mriseg.atlas.icbm152 import PLACE_STEPS, TISSUES
+from mriseg.atlas.atlas import PRIOR_STEPS, TISSUES
 
 ATLAS = Path(__file__).parents[1] / "mriseg/atlas/data/atlas.npz"
 SOURCES = {"T1w": "T1w", "T2w": "T2w", "brain": "brain_mask", "head": "head_mask", "CSF": "csf", "GM": "gm", "WM": "wm"}
@@ -97,7 +97,7 @@ def place_maps(maps: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     costs[2] += 8 * ndimage.gaussian_filter(nuclei, 0.5) ** 2
     # Iron makes the pallidum as dark on T2w as bone, which would go with fluid.
     costs[0] += 12 * np.clip(2 * ndimage.gaussian_filter(maps["lentiform"], 1.0), 0, 1)
-    costs = (costs - costs.min(axis=0)) * PLACE_STEPS / 255
+    costs = (costs - costs.min(axis=0)) * PRIOR_STEPS / 255
 
     deep_white = (
         ramp(distance_to(grey > 0.3), 2, 4) * ramp(to_ventricle, 23, 21) * ramp(white, 0, 0.4) * (1 - brainstem)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import BRAIN_CENTRE, GUIDE_SIGMAS, appearance, atlas_maps
+from mriseg.atlas.atlas import GUIDE_SIGMAS_MM
+from mriseg.atlas.icbm152 import icbm152
 from mriseg.preprocess.registration.linear import detail
 
 GUIDES = Path(__file__).parents[1] / "mriseg/atlas/data/guides.npz"
@@ -17,11 +18,11 @@ SPACINGS_MM = {"coarse": 12, "middle": 9, "fine": 6}
 def lattice(spacing: int) -> tuple[np.ndarray, np.ndarray]:
     """Points (3, n) over the atlas, and their depths below the brain's surface."""
     points = np.mgrid[-96:97:spacing, -132:97:spacing, -78:115:spacing].reshape(3, -1).astype(np.float32)
-    return points, atlas_maps("depth").at(points)[0]
+    return points, icbm152().maps("depth").at(points)[0]
 
 
 def detail_at(points: np.ndarray, sigma: float, whole_head: bool) -> np.ndarray:
-    maps = appearance(whole_head).coarsened(3)
+    maps = icbm152().appearance(whole_head).coarsened(3)
     return maps.holding(detail(maps, sigma)).at(points)
 
 
@@ -29,8 +30,8 @@ def in_and_round_the_brain(level: str, whole_head: bool) -> np.ndarray:
     points, depth = lattice(SPACINGS_MM[level])
     vault = points[2] > 0.35 * points[1] - 15  # faces and necks differ too much to guide, and are often cut away
     points = points[:, depth > (np.where(vault, -26, -8) if whole_head else -12)]
-    maps = detail_at(points, GUIDE_SIGMAS[level], whole_head)
-    shading = (points - BRAIN_CENTRE[:, None]) / 100 * maps[3]
+    maps = detail_at(points, GUIDE_SIGMAS_MM[level], whole_head)
+    shading = (points - icbm152().sizes.centre_mm[:, None]) / 100 * maps[3]
     return np.vstack([points, maps, shading])
 
 
@@ -39,11 +40,11 @@ def guides() -> dict[str, np.ndarray]:
     found = {
         f"{kind}-{level}": in_and_round_the_brain(level, kind == "head")
         for kind in ("brain", "head")
-        for level in GUIDE_SIGMAS
+        for level in GUIDE_SIGMAS_MM
     }
     # Too deep for the brain's outline to count for much, so that stripped and whole heads compare fairly.
     points, depth = lattice(5)
-    found["interior"] = np.vstack([points, detail_at(points, GUIDE_SIGMAS["fine"], False)[:3]])[:, depth > 9]
+    found["interior"] = np.vstack([points, detail_at(points, GUIDE_SIGMAS_MM["fine"], False)[:3]])[:, depth > 9]
     points, depth = lattice(6)
     found["scalp"] = points[:, (depth < -9) & (depth > -17)]
     return {name: rows.astype(np.float16) for name, rows in found.items()}

@@ -21,7 +21,7 @@ import numpy as np
 from nibabel.processing import resample_from_to
 
 import mriseg
-from mriseg.atlas.icbm152 import TISSUES
+from mriseg.atlas.atlas import TISSUES
 from mriseg.cluster.fuzzy.logic import truest
 from mriseg.io import read_labels
 from mriseg.io.results.maps import spread_out

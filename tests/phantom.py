@@ -15,7 +15,8 @@ import nibabel as nib
 import numpy as np
 from scipy import ndimage
 
-from mriseg.atlas.icbm152 import TISSUES, atlas_maps
+from mriseg.atlas.atlas import TISSUES
+from mriseg.atlas.icbm152 import icbm152
 
 # Proton density, T1 and T2 in milliseconds: round figures for 1.5 T.
 BRAIN = {"CSF": (1.0, 4000, 2000), "GM": (0.82, 1200, 95), "WM": (0.7, 600, 75)}
@@ -99,7 +100,7 @@ def make_phantom(person=0, voxel_mm=2.0, fluid_mm=1.5):
     shape = np.rint(FIELD_OF_VIEW_MM / spacing).astype(int)
     affine = nib.affines.from_matvec(np.diag(spacing), CENTRE_MM - (shape - 1) * spacing / 2)
 
-    atlas = atlas_maps(*TISSUES, "depth", "T1w")
+    atlas = icbm152().maps(*TISSUES, "depth", "T1w")
     in_atlas = nib.affines.apply_affine(np.linalg.inv(atlas.affine), _bent_places(shape, affine, rng))
     indices = np.moveaxis(in_atlas, -1, 0)
     *odds, depth, template = (ndimage.map_coordinates(part, indices, order=1, mode="nearest") for part in atlas.data)
@@ -136,8 +137,8 @@ def _bent_places(shape, affine, rng):
     """Where each voxel lies in the atlas, in millimetres. The atlas is larger than most heads."""
     places = nib.affines.apply_affine(affine, np.moveaxis(np.indices(shape), 0, -1)) - CENTRE_MM
     pose = nib.eulerangles.euler2mat(*rng.uniform(-0.1, 0.1, 3)) * rng.uniform(1.03, 1.12, 3)
-    bend = np.stack([BEND_MM * _random_field(shape, 35, rng) for _ in range(3)], axis=-1)
-    return places @ pose.T + CENTRE_MM + rng.uniform(-3, 3, 3) + bend
+    register_nonlinear = np.stack([BEND_MM * _random_field(shape, 35, rng) for _ in range(3)], axis=-1)
+    return places @ pose.T + CENTRE_MM + rng.uniform(-3, 3, 3) + register_nonlinear
 
 
 def _sharpened(odds):

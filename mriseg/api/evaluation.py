@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import TISSUES
+from mriseg.atlas.atlas import TISSUES
 from mriseg.errors import InputError
 from mriseg.io import Source, read_labels
 from mriseg.measures.overlap import compare

@@ -12,7 +12,7 @@ from mriseg.errors import InputError
 from mriseg.io.names import one_line
 from mriseg.io.results.model_file import check_model_destination, model_bytes, pool_bytes, read_pool
 from mriseg.io.whole_file import write_whole
-from mriseg.model.model import Model
+from mriseg.model.model import Mode, Model
 from mriseg.model.pooling import as_member, count_strays, pool
 from mriseg.parallel import using_threads
 
@@ -80,7 +80,7 @@ class Gathering:
 def kind_of(member: Model, choose_count: bool) -> str:
     """In words, all that scans must share to be pooled."""
     count = "an automatic number of" if choose_count else len(member.classes)
-    classes = "tissues" if member.is_tissues else f"{count} discovered classes"
+    classes = "tissues" if member.mode is Mode.TISSUES else f"{count} discovered classes"
     classes += "".join(f" and {entry.long_name}" for entry in member.classes if entry.label)
     return f"{classes} on {' + '.join(member.contrasts)}{'' if member.atlas else ' without the atlas'}"
 

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import atlas_maps
+from mriseg.atlas.atlas import Atlas
 from mriseg.errors import InputError
 from mriseg.io import Grid, Volume
 from mriseg.resampling import Image, transformed, within
@@ -25,12 +25,12 @@ _LITTLE_SPILL = 0.1  # generous atlases put about this share of their volume out
 _WHOLE_BRAIN_DICE = 0.85
 
 
-def space_of(parcellation: Volume, grid: Grid, mask: np.ndarray, *, has_warp: bool) -> str:
+def space_of(parcellation: Volume, grid: Grid, mask: np.ndarray, atlas: Atlas | None) -> str:
     """SCAN or MNI, if there are clues and they agree. `mask` is the brain, on the scan's `grid`."""
     own = parcellation.grid
     if _is_view(own, _corners(grid)):
         return SCAN
-    clues = _by_shape(Image(parcellation.data > 0, own.affine), Image(mask, grid.affine)) if has_warp else set()
+    clues = _by_shape(Image(parcellation.data > 0, own.affine), Image(mask, grid.affine), atlas) if atlas else set()
     boxes = (np.array(list(product(*zip(*ends, strict=True)))).T for ends in _TEMPLATE_VIEWS)
     if _is_tilted_alike(own, grid):
         clues.add(SCAN)
@@ -40,7 +40,7 @@ def space_of(parcellation: Volume, grid: Grid, mask: np.ndarray, *, has_warp: bo
         or any(_is_view(own, box) for box in boxes)
     ):
         clues.add(MNI)
-    if not (clues or has_warp):
+    if not (clues or atlas):
         return SCAN
     if len(clues) != 1:
         raise InputError(
@@ -58,10 +58,10 @@ def nearest(image: Image, points: np.ndarray) -> np.ndarray:
     return image.data[tuple(indices)] * within(voxels, image.shape)
 
 
-def _by_shape(labelled: Image, mask: Image) -> set[str]:
+def _by_shape(labelled: Image, mask: Image, atlas: Atlas) -> set[str]:
     """The space whose brain holds the labels while the other's does not, or is filled by them far more exactly."""
-    atlas = atlas_maps("brain")
-    brains = {SCAN: mask, MNI: atlas.holding(atlas.data[0] > 0.5)}
+    template = atlas.maps("brain")
+    brains = {SCAN: mask, MNI: template.holding(template.data[0] > 0.5)}
     voxels = np.argwhere(labelled.data)
     points = transformed(labelled.affine, voxels[:: len(voxels) // _MOST_POINTS + 1].T)
     own_ml = len(voxels) * labelled.voxel_ml

@@ -69,7 +69,7 @@ def place_regions(source: Source, space: str | None, result: "Result", labels: n
         raise InputError(f"{volume.name}: has {len(indices)} labels; give a parcellation with 1 to {_MOST_REGIONS:,}.")
     names = read_region_names(volume.path) if volume.path else {}
     brain = (result.maps[MASK].stored() > 0) | (labels > 0)
-    space = space or space_of(volume, grid, brain, has_warp=warp is not None)
+    space = space or space_of(volume, grid, brain, result.atlas)
     if space == MNI and warp is None:
         raise InputError(
             f"{volume.name}: is in MNI space, but {result.stem} was segmented without the atlas; "

@@ -36,7 +36,7 @@ def with_labels(result: "Result", labels: np.ndarray, name: str, regions: Region
     require_an_edit(name, labels, positions, voxels.unedited)
     places = measures.Voxels(voxels.positions, grid.shape, grid.affine)
     icv_ml = result.summary["measures"]["icv_ml"]
-    found = measures.measure(model, voxels.fractions, voxels.atypical, places, result.warp, icv_ml)
+    found = measures.measure(model, voxels.fractions, voxels.atypical, places, result.atlas, result.warp, icv_ml)
     summary = remeasured(result.summary, model, voxels, found, labels, grid.voxel_ml)
     summary["regions"] = regions and regions.record(model.names, voxels, grid.voxel_ml)
     maps = {**result.maps, LABELS: Map(lambda: labels)}

@@ -16,6 +16,8 @@ from mriseg.api.remeasuring import up_to_date
 from mriseg.api.saving import save_result
 from mriseg.api.summary import read_summary, wording_of
 from mriseg.api.template_space import TemplateSpace, saved_field
+from mriseg.atlas.atlas import Atlas
+from mriseg.atlas.icbm152 import icbm152
 from mriseg.describe.explanation import Explainer, Explanation
 from mriseg.io import Grid, find_result, read_volume
 from mriseg.io.results import maps as keys
@@ -46,6 +48,7 @@ class Result:
     maps: Mapping[str, Map]
     evidence: Callable[[], tuple[Evidence, np.ndarray]]  # and its voxels' flat Fortran indices
     stored_warp: Callable[[], Warp | None]
+    atlas: Atlas | None
     inputs: tuple[Path, ...] = ()  # saving never touches these
     template_field: Callable[[], np.ndarray] | None = None  # the transform to MNI space, if it was asked for
     stored_regions: Callable[[], Regions | None] = lambda: None
@@ -113,7 +116,9 @@ class Result:
     @cached_property
     def mni(self) -> TemplateSpace | None:
         """The `transform`, `fractions` and `modulated` fractions in MNI space, or None without `space="MNI"`."""
-        return TemplateSpace(self.template_field(), self.model, self.grid, self.maps) if self.template_field else None
+        if not (self.atlas and self.template_field):
+            return None
+        return TemplateSpace(self.template_field(), self.atlas, self.model, self.grid, self.maps)
 
     def explain(self, voxel: Sequence[int]) -> Explanation:
         """Why the voxel at these array indices got its label. Print it, or index it by the keys of the JSON."""
@@ -122,7 +127,7 @@ class Result:
     @cached_property
     def _explainer(self) -> Explainer:
         wording, labels = wording_of(self.model, self.summary), self.maps[keys.LABELS].stored()
-        return Explainer(wording, *self.evidence(), self.warp, labels, self.grid)
+        return Explainer(wording, *self.evidence(), self.atlas, self.warp, labels, self.grid)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False, threads: int | None = None) -> Path:
         """Write every output into `folder`, all or nothing. An earlier result is replaced only with `overwrite`."""
@@ -173,7 +178,7 @@ def read_result(path: str | os.PathLike[str]) -> Result:
     grid = read_volume(folder / keys.file_name(stem, keys.ATYPICAL)).grid
     stored = cache(partial(read_evidence, folder / f"{stem}{EVIDENCE_ENDING}"))
     maps = saved_maps(folder, stem, model, grid, summary["settings"]["method"] == EVIDENTIAL_METHOD)
-    field = cache(partial(saved_field, folder, stem)) if summary["settings"].get("space") else None
+    field = cache(partial(saved_field, folder, stem, icbm152())) if summary["settings"].get("space") else None
 
     def was_changed(key: str) -> bool:
         file = folder / keys.file_name(stem, key)
@@ -187,6 +192,7 @@ def read_result(path: str | os.PathLike[str]) -> Result:
         maps,
         evidence=lambda: stored()[:2],
         stored_warp=lambda: stored()[2],
+        atlas=icbm152() if summary["settings"]["atlas"] else None,
         template_field=field,
         stored_regions=cache(partial(saved_regions, folder, stem, summary)),
         was_changed=was_changed,

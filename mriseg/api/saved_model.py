@@ -50,10 +50,10 @@ class SavedModel:
             )
         if model.atlas and prepared.place is None:
             raise InputError(f"{self.name}: needs the atlas, which is not used on {scan}; leave the model out.")
-        if not model.uses_place:
+        if not model.has_priors:
             return []
         centres, own = (
-            levels / model.noise for levels in (model.centres[:3], prepared.shading.levels.centres / prepared.units)
+            levels / model.noise for levels in (model.centres[:3], prepared.bias_field.levels.centres / prepared.units)
         )
         steps = np.linalg.norm(centres[:, None] - centres, axis=2) + np.diag([np.inf] * 3)
         subsets = model.memberships.centres[:, :3] / model.noise

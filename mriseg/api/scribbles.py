@@ -7,7 +7,7 @@ from mriseg.errors import InputError
 from mriseg.flags import Code, Flag
 from mriseg.io import Volume
 from mriseg.io.results.edited_labels import in_order_of
-from mriseg.model.model import LARGEST_LABEL, MOST_CLASSES, Model
+from mriseg.model.model import LARGEST_LABEL, MOST_CLASSES, Mode, Model
 from mriseg.model.strokes import Strokes
 
 FEWEST_VOXELS = 5  # of a label; fewer are a slip of the brush
@@ -15,7 +15,7 @@ FEWEST_VOXELS = 5  # of a label; fewer are a slip of the brush
 
 def place_strokes(volume: Volume, subject: Subject, model: Model) -> tuple[Strokes, list[Flag]]:
     """The painted voxels that lie in the brain mask and that every contrast reaches, and a flag for any others."""
-    if not model.is_tissues:
+    if model.mode is Mode.DISCOVERY:
         raise InputError(
             f"{volume.name}: strokes correct CSF, GM and WM, but the classes here are {', '.join(model.names)}; "
             "leave out --classes, and without the atlas name the contrast with --contrast."

@@ -12,6 +12,7 @@ from mriseg.api.scribbles import place_strokes
 from mriseg.api.subject import Images, Subject, log, read_subject, seeded
 from mriseg.api.summary import summarise, vocabulary_record
 from mriseg.api.template_space import SPACE, check_space, fitted_field
+from mriseg.atlas.icbm152 import icbm152
 from mriseg.describe.vocabulary_file import VocabularySource, read_vocabulary, vocabulary_path
 from mriseg.errors import InputError, SegmentationError
 from mriseg.flags import Flag, flag_entries
@@ -22,9 +23,9 @@ from mriseg.io.results.maps import fresh_maps
 from mriseg.measures.quality import require_contrast
 from mriseg.measures.volumes import Voxels, measure
 from mriseg.model.ambiguity import ambiguity
-from mriseg.model.fitting import Classes, fit_model
-from mriseg.model.labelling import gather_evidence, judge
-from mriseg.model.model import MOST_CLASSES, Model
+from mriseg.model.fitting import fit_model
+from mriseg.model.labelling import classify, gather_evidence
+from mriseg.model.model import MOST_CLASSES, Classes, Mode, Model
 from mriseg.model.prototype_methods import DEFAULT_METHOD, EVIDENTIAL_METHOD, METHODS
 from mriseg.model.strokes import Strokes, with_strokes
 from mriseg.parallel import using_threads
@@ -84,7 +85,7 @@ def segment(
     if not (isinstance(method, str) and method in METHODS):
         raise InputError(f"{method!r} is not a method; give one of {', '.join(METHODS)}.")
     saved = None if model is None else SavedModel.of(model)
-    if saved and classes != 3:
+    if saved and Mode.asked_for(classes) is Mode.DISCOVERY:
         raise InputError(f"{saved.name}: a model has its own classes; leave out the model or the number of classes.")
     if saved and method != DEFAULT_METHOD:
         raise InputError(f"{saved.name}: a model has its own prototypes; leave out the model or the method.")
@@ -102,7 +103,7 @@ def segment(
     files += [painted.path] if painted and painted.path else []
     with using_threads(threads):
         rng = seeded(seed)
-        subject = read_subject(images, mask, contrasts, atlas, rng)
+        subject = read_subject(images, mask, contrasts, icbm152() if atlas else None, rng)
         name = subject.prepared.brain.scan.name
         if space and subject.prepared.brain.warp is None:
             raise InputError(f"{name}: is too thin or small to warp to the template; leave out --space.")
@@ -122,8 +123,8 @@ def segment(
 
 def _with_template_space(result: Result, name: str) -> Result:
     log.info("Warping to the template")
-    assert result.warp
-    field = fitted_field(name, result.model, result.grid, result.maps, result.warp)
+    assert result.atlas and result.warp
+    field = fitted_field(name, result.model, result.grid, result.maps, result.atlas, result.warp)
     result = replace(result, template_field=lambda: field)
     assert result.mni
     for key, entries in flag_entries(result.mni.flags(result.volumes_ml)).items():
@@ -136,18 +137,28 @@ def _apply(
 ) -> Result:
     log.info("Labelling")
     evidence = gather_evidence(model, subject.prepared)
-    verdict = judge(model, evidence)
+    classification = classify(model, evidence)
     positions = subject.positions(subject.prepared.brain.mask)
     brain = subject.prepared.brain
     warp = brain.warp and storable_warp(brain.warp, subject.prepared.mask)
     voxels = Voxels(positions, subject.grid.shape, subject.grid.affine)
-    measures = measure(model, verdict.fractions, verdict.atypical, voxels, warp, brain.intracranial_ml)
-    flags = flags + (strokes.flags(model.labels_for(verdict.classes)) if strokes else [])
-    summary = summarise(subject, model, verdict, measures, settings, flags)
-    masses = ambiguity(model, evidence, verdict.classes) if settings["method"] == EVIDENTIAL_METHOD else {}
-    maps = fresh_maps(subject, positions, model, verdict, masses)
+    measures = measure(
+        model, classification.fractions, classification.atypical, voxels, brain.atlas, warp, brain.intracranial_ml
+    )
+    flags = flags + (strokes.flags(model.labels_for(classification.classes)) if strokes else [])
+    summary = summarise(subject, model, classification, measures, settings, flags)
+    masses = ambiguity(model, evidence, classification.classes) if settings["method"] == EVIDENTIAL_METHOD else {}
+    maps = fresh_maps(subject, positions, model, classification, masses)
     return Result(
-        subject.stem, summary, model, subject.grid, maps, lambda: (evidence, positions), lambda: warp, subject.paths
+        subject.stem,
+        summary,
+        model,
+        subject.grid,
+        maps,
+        lambda: (evidence, positions),
+        lambda: warp,
+        brain.atlas,
+        subject.paths,
     )
 
 

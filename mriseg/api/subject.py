@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mriseg.atlas.atlas import Atlas
 from mriseg.errors import InputError, SegmentationError
 from mriseg.flags import Code, Flag
 from mriseg.io import Grid, Source, contrast_in_name, read_mask, read_scan, stem_of
@@ -51,7 +52,11 @@ class Subject:
 
 
 def read_subject(
-    images: Images, mask: Source | None, contrasts: str | Sequence[str] | None, atlas: bool, rng: np.random.Generator
+    images: Images,
+    mask: Source | None,
+    contrasts: str | Sequence[str] | None,
+    atlas: Atlas | None,
+    rng: np.random.Generator,
 ) -> Subject:
     sources: list[Any] = list(images) if isinstance(images, list | tuple) else [images]
     if not 1 <= len(sources) <= MOST_CONTRASTS:
@@ -83,7 +88,7 @@ def read_subject(
         counted = "" if drawn else ", and all that it shows counts as brain"
         remark = f"is a slice, thin or small, so is segmented without the atlas{counted}"
         flags.append(announced(Flag(Code.THIN, remark).about(first.name)))
-        atlas = False
+        atlas = None
     log.info("Finding the brain")
     drawn_image, drawn_name = (Image(drawn.data, drawn.grid.affine), drawn.name) if drawn else (None, "")
     brain = find_brain(first, drawn_image, drawn_name, atlas, rng)
@@ -97,7 +102,7 @@ def read_subject(
         _require_several_tissues(prepared)
     names = [
         name or contrast_in_name(record["file"]) or (contrast_from_levels(levels) if atlas else UNKNOWN_CONTRAST)
-        for name, record, levels in zip(given, records, prepared.shading.levels.centres.T, strict=False)
+        for name, record, levels in zip(given, records, prepared.bias_field.levels.centres.T, strict=False)
     ]
     values = prepared.values[:, prepared.sample.rows[~prepared.sample.ventricular]]
     for (other, _), name, line in zip(others, names[1:], values[1:], strict=True):
@@ -128,7 +133,7 @@ def _require_new_contrast(volume: Volume, earlier: list[dict[str, Any]]) -> None
 def _require_several_tissues(prepared: Prepared) -> None:
     """Without the atlas, nothing else stops the noise of one tissue from being cut into three."""
     low, high = np.nanpercentile(prepared.values[:, prepared.sample.rows], [1, 99], axis=1)
-    if ((high - low) * prepared.units < _LEAST_RANGE * prepared.shading.levels.noise).all():
+    if ((high - low) * prepared.units < _LEAST_RANGE * prepared.bias_field.levels.noise).all():
         raise SegmentationError(
             f"{prepared.brain.scan.name}: varies no more than its noise, as a single tissue does; "
             "check the image, and the mask if you gave one."

@@ -24,7 +24,7 @@ from mriseg.io.results.uncoded_flags import with_flag_codes
 from mriseg.measures.edits import Corrected
 from mriseg.measures.quality import quality_flags
 from mriseg.measures.volumes import DEFINITIONS
-from mriseg.model.labelling import Verdict
+from mriseg.model.labelling import Classification
 from mriseg.model.model import Model
 from mriseg.model.partial_volume import FRACTION_STEPS
 from mriseg.model.prototype_methods import METHODS
@@ -39,13 +39,13 @@ _LARGEST_NUMBER = float(np.finfo(np.float32).max)
 def summarise(
     subject: Subject,
     model: Model,
-    verdict: Verdict,
+    classification: Classification,
     measures: Mapping[str, float | None],
     settings: dict[str, Any],
     flags: Sequence[Flag],
 ) -> dict[str, Any]:
     """`flags` join those of the subject's files and of the quality checks."""
-    prepared, volumes = subject.prepared, _volumes(model, verdict, subject.grid.voxel_ml)
+    prepared, volumes = subject.prepared, _volumes(model, classification, subject.grid.voxel_ml)
     inputs = [
         {"contrast": contrast, **record, "zero": float(zero), "unit": float(unit)}
         for contrast, record, zero, unit in zip(
@@ -94,10 +94,10 @@ def summarise(
 
 def _corrections(model: Model, prepared: Prepared) -> dict[str, list[str]]:
     """The contrasts that each step changed. A tiny image gets no bias field, and a clean one no denoising."""
-    levels, contrasts = prepared.shading.levels, np.array(model.contrasts)
+    levels, contrasts = prepared.bias_field.levels, np.array(model.contrasts)
     least_steps = np.diff(np.sort(levels.centres, axis=0), axis=0).min(axis=0)
     return {
-        "bias_field": contrasts[prepared.shading.coefficients.any(axis=1)].tolist(),
+        "bias_field": contrasts[prepared.bias_field.coefficients.any(axis=1)].tolist(),
         "denoising": contrasts[(levels.noise > 0) & (levels.noise >= HARMLESS * least_steps)].tolist(),
     }
 
@@ -122,7 +122,7 @@ def remeasured(
     }
 
 
-def _volumes(model: Model, voxels: Verdict | Corrected, voxel_ml: float) -> dict[str, dict[str, Any]]:
+def _volumes(model: Model, voxels: Classification | Corrected, voxel_ml: float) -> dict[str, dict[str, Any]]:
     volumes = [int(row.sum(dtype=np.int64)) / FRACTION_STEPS * voxel_ml for row in voxels.fractions]
     ranges = np.array(volumes)[:, None] + voxels.contested * [-voxel_ml, voxel_ml]
     return {

@@ -9,7 +9,7 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 
-from mriseg.atlas.icbm152 import atlas_maps
+from mriseg.atlas.atlas import Atlas
 from mriseg.errors import InputError, SegmentationError
 from mriseg.flags import Code, Flag
 from mriseg.io import Grid, nifti_bytes
@@ -56,21 +56,21 @@ def _modulated_sidecar(tissue: str) -> bytes:
 
 
 @cache
-def template_grid() -> Grid:
-    atlas = atlas_maps("brain")
-    header = Grid.from_affine(atlas.shape, atlas.affine).header
+def template_grid(atlas: Atlas) -> Grid:
+    brain = atlas.maps("brain")
+    header = Grid.from_affine(brain.shape, brain.affine).header
     header["qform_code"] = header["sform_code"] = nib.nifti1.xform_codes["mni"]
-    return Grid.from_header(atlas.shape, header)
+    return Grid.from_header(brain.shape, header)
 
 
-def saved_field(folder: Path, stem: str) -> np.ndarray:
-    return read_field(folder / file_name(stem, TRANSFORM), template_grid())
+def saved_field(folder: Path, stem: str, atlas: Atlas) -> np.ndarray:
+    return read_field(folder / file_name(stem, TRANSFORM), template_grid(atlas))
 
 
-def fitted_field(name: str, model: Model, grid: Grid, maps: Mapping[str, Map], warp: Warp) -> np.ndarray:
+def fitted_field(name: str, model: Model, grid: Grid, maps: Mapping[str, Map], atlas: Atlas, warp: Warp) -> np.ndarray:
     if missing := set(TISSUES) - {entry.tissue for entry in model.classes}:
         raise SegmentationError(f"{name}: no class is {min(missing)}, which --space MNI needs; use the 3 tissues.")
-    return field_of(normalise(_native_fractions(model, grid, maps), warp))
+    return field_of(normalise(atlas, _native_fractions(model, grid, maps), warp))
 
 
 def _native_fractions(model: Model, grid: Grid, maps: Mapping[str, Map]) -> Image:
@@ -90,6 +90,7 @@ class TemplateSpace:
     """Images on the 2 mm grid of MNI152NLin2009cAsym. Tables are keyed by "GM" and "WM"."""
 
     field: np.ndarray
+    atlas: Atlas
     model: Model
     native_grid: Grid
     native_maps: Mapping[str, Map]
@@ -97,7 +98,7 @@ class TemplateSpace:
     @property
     def transform(self) -> nib.Nifti1Image:
         """The displacement field with which ITK and ANTs bring any image of the scan into the template."""
-        return transform_image(self.field, template_grid())
+        return transform_image(self.field, template_grid(self.atlas))
 
     @property
     def fractions(self) -> dict[str, nib.Nifti1Image]:
@@ -114,7 +115,7 @@ class TemplateSpace:
         flags = []
         for tissue in TISSUES:
             native = sum(volumes_ml[entry.name] for entry in self.model.classes if entry.tissue == tissue)
-            held = self._stored[map_key(tissue, True)].sum(dtype=np.int64) / _STEPS * template_grid().voxel_ml
+            held = self._stored[map_key(tissue, True)].sum(dtype=np.int64) / _STEPS * template_grid(self.atlas).voxel_ml
             if abs(held - native) > _MOST_VOLUME_ERROR * native:
                 sentence = (
                     f"The modulated {tissue} map holds {held:.0f} mL, but the scan has {native:.0f} mL; "
@@ -124,7 +125,7 @@ class TemplateSpace:
         return flags
 
     def files(self, stem: str) -> dict[str, bytes]:
-        grid = template_grid()
+        grid = template_grid(self.atlas)
         writers = {TRANSFORM: partial(transform_bytes, self.field, grid)}
         writers |= {key: partial(nifti_bytes, grid, steps, slope=1 / _STEPS) for key, steps in self._stored.items()}
         contents = in_parallel(lambda write: write(), writers.values())
@@ -133,7 +134,7 @@ class TemplateSpace:
 
     @cached_property
     def _stored(self) -> dict[str, np.ndarray]:
-        places = places_of(self.field, template_grid())
+        places = places_of(self.field, template_grid(self.atlas))
         plain = carried(_native_fractions(self.model, self.native_grid, self.native_maps), places) * _STEPS
         return {
             map_key(tissue, modulated): np.rint(np.minimum(values, np.iinfo(np.int16).max)).astype(np.int16)
@@ -144,4 +145,7 @@ class TemplateSpace:
     def _images(self, modulated: bool) -> dict[str, nib.Nifti1Image]:
         with using_threads(1):  # as when they are saved, so that the last bit is the same
             stored = self._stored
-        return {name: template_grid().image(stored[map_key(name, modulated)] / np.float32(_STEPS)) for name in TISSUES}
+        return {
+            name: template_grid(self.atlas).image(stored[map_key(name, modulated)] / np.float32(_STEPS))
+            for name in TISSUES
+        }

@@ -19,7 +19,7 @@ from mriseg.cohort.resources import plan
 from mriseg.cohort.scans import Names, find_scans
 from mriseg.cohort.workers import Failure, run_each
 from mriseg.errors import InputError
-from mriseg.model.model import Model
+from mriseg.model.model import Mode, Model
 from mriseg.model.pooling import as_member
 from mriseg.model.prototype_methods import DEFAULT_METHOD
 from mriseg.parallel import using_threads
@@ -50,7 +50,7 @@ def fit(
         raise InputError("a model cannot be given when one is to be learnt; leave it out, or use `mriseg merge`.")
     scans = find_scans(source, participant_labels, segment_options.pop("contrasts", None))
     options = checked_options(segment_options)
-    if options["classes"] != 3 and options["method"] != DEFAULT_METHOD:
+    if Mode.asked_for(options["classes"]) is Mode.DISCOVERY and options["method"] != DEFAULT_METHOD:
         raise InputError(f"only {DEFAULT_METHOD} discovers classes across scans; leave out --method or --classes.")
     if scheduler is None:
         jobs, options["threads"] = plan(len(scans), jobs, options["threads"])

@@ -12,6 +12,7 @@ from mriseg.cohort.options import options_digest
 from mriseg.cohort.records import read_record, summary_path
 from mriseg.errors import InputError
 from mriseg.io.results.finding import read_file_table
+from mriseg.model.model import Mode
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Settings:
 
 def _can_warp(options: Mapping[str, Any]) -> bool:
     if options["model"] is None:
-        return bool(options["atlas"] and options["classes"] == 3)
+        return bool(options["atlas"] and Mode.asked_for(options["classes"]) is Mode.TISSUES)
     model = SavedModel.of(options["model"]).model
     return bool(options["atlas"] and model.atlas and set(TISSUES) <= {entry.tissue for entry in model.classes})
 

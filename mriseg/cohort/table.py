@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mriseg.atlas.icbm152 import TISSUES
+from mriseg.atlas.atlas import TISSUES
 from mriseg.cohort.entry import CohortScan
 from mriseg.cohort.output import DICTIONARY, TABLE, keeping_edits
 from mriseg.cohort.records import UNFINISHED, Record, summary_path

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from mriseg.describe.sentences import Wording, figure, listed
-from mriseg.model.model import CSF
 
 # A deviation, as a share of the step to the next class. Their border is then 3, and 1.5, deviations away.
 SPREADS = ((1 / 6, "tight"), (1 / 3, "moderately spread"), (math.inf, "widely spread"))
@@ -13,7 +12,7 @@ SPREADS = ((1 / 6, "tight"), (1 / 3, "moderately spread"), (math.inf, "widely sp
 AGREEMENTS = ((0.2, "agree closely"), (0.5, "agree roughly"), (math.inf, "disagree"))
 CLEARLY_MORE = 1.15
 TELLING, CLEAR = 1.0, 2.0  # deviations apart; an even mix of two classes has two peaks only beyond the second
-FULL_SAY = 0.95
+FULL_WEIGHT = 0.95
 QUARTERS = 4
 
 
@@ -27,7 +26,7 @@ def details(wording: Wording, index: int) -> list[str]:
         found.append(_spread(wording, index, contrast))
         if has_subsets:
             found.append(_agreement(wording, index, contrast))
-    if model.is_tissues and index == CSF and has_subsets and not model.is_pooled:
+    if model.names[index] == "CSF" and has_subsets and not model.is_pooled:
         found.append("A subset with too little of it borrows from the whole brain, which flatters that agreement.")
     return found + _telling(wording, index, others)
 
@@ -71,7 +70,7 @@ def _telling(wording: Wording, index: int, others: list[int]) -> list[str]:
     model = wording.model
     steps = np.abs(model.centres[others] - model.centres[index])
     raw = steps / np.sqrt((model.widths[others] ** 2 + model.widths[index] ** 2) / 2)
-    weighed = raw * np.sqrt(model.says)  # a power on a Gaussian widens it by the root
+    weighed = raw * np.sqrt(model.contrast_weights)  # a power on a Gaussian widens it by the root
     nearest = np.linalg.norm(weighed, axis=1).argmin()
     neighbour, apart, raw = wording.tissue(others[nearest]), weighed[nearest], raw[nearest]
     best, *rest = np.argsort(-apart, kind="stable").tolist()
@@ -84,15 +83,15 @@ def _telling(wording: Wording, index: int, others: list[int]) -> list[str]:
     else:
         found = [f"It is most like {neighbour}, which is {distance} away."]
     for contrast in wording.contrasts:
-        name, say = wording.contrast(contrast), model.says[contrast]
-        blurred = f"it is blurrier than {wording.contrast(0)}, and so has a say of only {figure(100 * say)}%"
+        name, weight = wording.contrast(contrast), model.contrast_weights[contrast]
+        blurred = f"it is blurrier than {wording.contrast(0)}, and so has a say of only {figure(100 * weight)}%"
         if contrast != best and apart[contrast] < TELLING:
             cause = "the two look alike on it" if raw[contrast] < TELLING else blurred
             found.append(f"In telling them apart, {name} adds next to nothing, as {cause}.")
-        elif say < FULL_SAY:
+        elif weight < FULL_WEIGHT:
             found.append(f"The figure for {name} is marked down, as {blurred}.")
     if np.linalg.norm(apart) < CLEAR:
-        context = "place and neighbours" if model.uses_place else "neighbours"
+        context = "place and neighbours" if model.has_priors else "neighbours"
         found.append(f"The two overlap in intensity, so {context} decide many of their voxels.")
     return found
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from mriseg.atlas.atlas import Atlas
+from mriseg.cluster.fuzzy.predicates import Clause, Truths
 from mriseg.describe.explanation_text import explanation_text
 from mriseg.describe.places import place_at
 from mriseg.describe.reasons import EXCEPTIONS, Decision
@@ -15,8 +17,7 @@ from mriseg.describe.sentences import Wording
 from mriseg.errors import InputError
 from mriseg.io import Grid
 from mriseg.model.evidence import Evidence
-from mriseg.model.predicates import Clause, Truths
-from mriseg.model.uncertainty import doubt_of
+from mriseg.model.uncertainty import uncertainty_of
 from mriseg.preprocess.registration.nonlinear import Warp
 from mriseg.resampling import transformed
 
@@ -35,6 +36,7 @@ class Explainer:
     wording: Wording
     evidence: Evidence
     positions: np.ndarray  # of the evidence's voxels, as flat Fortran indices
+    atlas: Atlas | None
     warp: Warp | None
     labels: np.ndarray  # as they are now, with any hand edits
     grid: Grid
@@ -65,7 +67,9 @@ class Explainer:
         model = self.wording.model
         millimetres = transformed(self.grid.affine, np.array(voxel)[:, None])
         point = self.warp.to_atlas(millimetres)[:, 0] if self.warp else None
-        decision = Decision(self.wording, evidence, None if point is None else place_at(point))
+        decision = Decision(
+            self.wording, evidence, place_at(self.atlas, point) if self.atlas and point is not None else None
+        )
         winner, rival = decision.rivals
         values = (None if math.isnan(value) else value for value in decision.intensities.tolist())
         return {
@@ -73,7 +77,7 @@ class Explainer:
             "tissue": model.names[winner],
             "runner_up": model.names[rival],
             "reason": decision.sentence(),
-            "uncertainty": float(doubt_of(decision.truths, np.array([winner], np.uint8))[0][0]),
+            "uncertainty": float(uncertainty_of(decision.truths, np.array([winner], np.uint8))[0][0]),
             "intensities": dict(zip(model.contrasts, values, strict=True)),
             "place": decision.place and decision.place.phrase,
             "atlas_mm": None if point is None else [round(mm, 1) for mm in point.tolist()],

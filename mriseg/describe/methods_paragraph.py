@@ -5,7 +5,7 @@ from typing import Any
 
 from mriseg.api.subject import UNKNOWN_CONTRAST
 from mriseg.describe.sentences import listed
-from mriseg.model.model import Model
+from mriseg.model.model import Mode, Model
 from mriseg.model.prototype_methods import METHODS
 
 # By the words that a method's `wording` uses.
@@ -22,8 +22,8 @@ def methods_paragraph(summary: Mapping[str, Any], model: Model) -> str:
     settings = summary["settings"]
     named = "" if first.startswith(UNKNOWN_CONTRAST) else f"{listed(model.contrasts)} "
     images = f"{named}image{'s' if others else ''}"
-    classes = listed([entry.long_name for entry in model.classes]) if model.is_tissues else None
-    unpainted = ", unless they looked like a painted class" if model.has_painted else ""
+    classes = listed([entry.long_name for entry in model.classes]) if model.mode is Mode.TISSUES else None
+    unpainted = ", unless they looked like a painted class" if model.painted else ""
     sentences = [
         f"The {images} {'were' if others else 'was'} segmented into "
         f"{classes or f'{len(model.classes)} intensity classes'} with mriseg {summary['versions']['mriseg']}.",
@@ -40,10 +40,10 @@ def methods_paragraph(summary: Mapping[str, Any], model: Model) -> str:
         "(k-CEVCLUS; Li et al., 2018)."
         if settings["scribbles"]
         else "",
-        f"Each predicate joined clauses on intensity{', place in the atlas' if model.uses_place else ''} and "
+        f"Each predicate joined clauses on intensity{', place in the atlas' if model.has_priors else ''} and "
         "neighbouring voxels by a geometric mean, and each voxel took the class of the truest predicate.",
         f"Lesion-like voxels counted as white matter, and vessels and membranes as fluid{unpainted}."
-        if model.uses_place
+        if model.alternatives
         else "",
         "Volumes are sums of partial-volume fractions, from a separate Gaussian mixture of pure and mixed voxels.",
         f"{summary['edited_ml']:.3g} mL of the labels were then corrected by hand, and counted as pure tissue."
@@ -115,7 +115,7 @@ def _learning(settings: Mapping[str, Any], model: Model) -> str:
         source = "one self-organising map" if method.on_maps else "one sample of voxels"
         scope = "in the whole brain at once, so were type-1"
     learnt = f"The functions were learnt from the scan itself, {scope}."
-    if settings["classes"] == 3:
+    if Mode.asked_for(settings["classes"]) is Mode.TISSUES:
         # Leaving the maps out changes 0.2% of the labels, so they get no credit for them.
         return (
             f"{learnt} They were fitted by likelihood to the unmixed voxels of three provisional tissue levels, "

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from mriseg.atlas.atlas import CSF, WM
+from mriseg.cluster.fuzzy.predicates import Truths
 from mriseg.describe.places import Place
 from mriseg.describe.sentences import Wording, listed
 from mriseg.model.evidence import Evidence
-from mriseg.model.model import CSF, WM
-from mriseg.model.predicates import Truths, evaluate
+from mriseg.model.predicates import evaluate
 
 EXCEPTIONS = {CSF: "a vessel, membrane or sliver of bone", WM: "a lesion"}
 WORTH_SAYING = 0.1  # of all that speaks for the winner; with at most ten clauses, one always has this much

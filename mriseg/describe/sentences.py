@@ -9,11 +9,14 @@ import numpy as np
 from mriseg.cluster.fuzzy.membership import Memberships
 from mriseg.cluster.fuzzy.wording import format_range, group_levels, typical_range
 from mriseg.describe.vocabulary import Vocabulary
-from mriseg.model.model import CSF, LONG_NAMES, WM, Model
+from mriseg.model.model import LONG_NAMES, Alternative, Model
 
-HEDGED_SAY = 0.5  # fuzzy logic reads a truth's square root as "more or less"
+HEDGED_WEIGHT = 0.5  # fuzzy logic reads a truth's square root as "more or less"
 MOST_LISTED = 2
-_EXCEPTIONS = {CSF: "Vessels and membranes count as {}.", WM: "Lesions in it count as {}."}
+_ALTERNATIVES = {
+    Alternative.VESSEL: "Vessels and membranes count as {}.",
+    Alternative.LESION: "Lesions in it count as {}.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,17 +95,17 @@ class Wording:
 
     def look(self, index: int, contrast: int, remark: str = "") -> str:
         """One intensity clause, such as "dark on T1w (typically 80 to 210)"."""
-        hedge = "more or less " if self.model.says[contrast] <= HEDGED_SAY else ""
+        hedge = "more or less " if self.model.contrast_weights[contrast] <= HEDGED_WEIGHT else ""
         typical = format_range(*self.ranges[contrast, index])
         return f"{hedge}{self.words[contrast][index]} {self.on(contrast)} (typically {typical}{remark})"
 
     def sentence(self, index: int) -> str:
         """The class's whole predicate."""
         looks = listed([self.look(index, contrast, self._namesakes(index, contrast)) for contrast in self.contrasts])
-        tissue, uses_place = self.tissue(index), self.model.uses_place
-        place = f" its place in the brain suits {tissue}," if uses_place else ""
-        also = f" {_EXCEPTIONS[index].format(tissue)}" if uses_place and index in _EXCEPTIONS else ""
-        if also and self.model.has_painted:
+        tissue, entry = self.tissue(index), self.model.classes[index]
+        place = f" its place in the brain suits {tissue}," if entry.prior_power else ""
+        also = f" {_ALTERNATIVES[entry.alternative].format(tissue)}" if entry.alternative else ""
+        if also and self.model.painted:
             also = f"{also[:-1]}, unless they look like a painted class."
         return f"A voxel is {self.title(index)} if it is {looks},{place} and its neighbours are alike.{also}"
 

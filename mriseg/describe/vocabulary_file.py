@@ -7,7 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from mriseg.atlas.icbm152 import TISSUES
+from mriseg.atlas.atlas import TISSUES
 from mriseg.describe.vocabulary import Vocabulary
 from mriseg.io.refusal import Unusable, naming, require_content
 

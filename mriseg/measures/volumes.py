@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import TISSUES, atlas_maps
+from mriseg.atlas.atlas import CSF, GM, TISSUES, WM, Atlas
 from mriseg.model.labelling import SCORE_STEPS
-from mriseg.model.model import CSF, GM, WM, Model
+from mriseg.model.model import Model
 from mriseg.model.partial_volume import FRACTION_STEPS
 from mriseg.preprocess.registration.nonlinear import Warp
 from mriseg.resampling import transformed
@@ -25,7 +25,6 @@ DEFINITIONS = {
 }
 
 _SIDE_SAMPLE = 250_000  # voxels enough to share a tissue between the sides to a part in a thousand
-_VENTRICLE_CENTRE, _VENTRICLE_REACH = np.array([[0], [-15], [12]]), np.array([[55], [70], [45]])  # atlas millimetres
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,13 @@ class Voxels:
 
 
 def measure(
-    model: Model, fractions: np.ndarray, atypical: np.ndarray, voxels: Voxels, warp: Warp | None, icv_ml: float | None
+    model: Model,
+    fractions: np.ndarray,
+    atypical: np.ndarray,
+    voxels: Voxels,
+    atlas: Atlas | None,
+    warp: Warp | None,
+    icv_ml: float | None,
 ) -> dict[str, float | None]:
     """Each of DEFINITIONS, or None where it cannot be known, from the stored `fractions` (K, n) and `atypical` (n,)."""
     voxel_ml = abs(float(np.linalg.det(voxels.affine))) / 1000
@@ -58,7 +63,7 @@ def measure(
     ]
     totals = [int(row.sum(dtype=np.int64)) * step_ml for row in tissues]
     found["brain_ml"] = totals[GM] + totals[WM]
-    if warp is None:
+    if not (atlas and warp):
         return found
 
     some = slice(None, None, max(len(atypical) // _SIDE_SAMPLE, 1) | 1)
@@ -66,15 +71,16 @@ def measure(
     for tissue in (GM, WM):
         left = totals[tissue] * float(tissues[tissue][some][on_left].sum() / max(tissues[tissue][some].sum(), 1))
         found |= {f"{TISSUES[tissue]}_left_ml": left, f"{TISSUES[tissue]}_right_ml": totals[tissue] - left}
-    left, right = (steps * step_ml for steps in _ventricles(tissues[CSF], voxels, warp))
+    left, right = (steps * step_ml for steps in _ventricles(tissues[CSF], voxels, atlas, warp))
     return found | {"ventricles_ml": left + right, "ventricles_left_ml": left, "ventricles_right_ml": right}
 
 
-def _ventricles(fluid: np.ndarray, voxels: Voxels, warp: Warp) -> tuple[float, float]:
+def _ventricles(fluid: np.ndarray, voxels: Voxels, atlas: Atlas, warp: Warp) -> tuple[float, float]:
     """The fluid on each side that is nearer to the atlas's lateral ventricles than to any of its other fluid."""
     wet = np.flatnonzero(fluid > FRACTION_STEPS // 10)  # less than this is noise in the tissue round them
     points = voxels.points(wet)
-    near = (np.abs(transformed(np.linalg.inv(warp.pose), points) - _VENTRICLE_CENTRE) < _VENTRICLE_REACH).all(axis=0)
+    posed, (low, high) = transformed(np.linalg.inv(warp.affine), points), atlas.sizes.ventricle_box_mm[:, :, None]
+    near = ((low < posed) & (posed < high)).all(axis=0)
     places = warp.to_atlas(points[:, near])
-    amounts = fluid[wet[near]] * (atlas_maps("ventricle-zone").at(places)[0] > 0.5)
+    amounts = fluid[wet[near]] * (atlas.maps("ventricle-zone").at(places)[0] > 0.5)
     return float(amounts[places[0] < 0].sum()), float(amounts[places[0] >= 0].sum())

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from mriseg.atlas.atlas import GM
 from mriseg.cluster.evidential.credal import focal_sets
 from mriseg.cluster.evidential.ecm import EcmCost
 from mriseg.cluster.evidential.evclus import partner_distances
 from mriseg.model.evidence import Evidence
 from mriseg.model.labelling import SCORE_STEPS
-from mriseg.model.model import CSF, GM, WM, Model
+from mriseg.model.model import Model
 from mriseg.parallel import in_chunks
 
 NEAREST_OUTLIER = 4.0  # deviations; noise alone seldom reaches it
@@ -15,7 +16,8 @@ NEAREST_OUTLIER = 4.0  # deviations; noise alone seldom reaches it
 
 def ambiguous_sets(model: Model) -> dict[str, tuple[int, ...]]:
     """The classes in each mapped set. Discovered classes have only "none"."""
-    return {"none": ()} | ({"CSForGM": (CSF, GM), "GMorWM": (GM, WM)} if model.is_tissues else {})
+    pairs = (pair for pair in model.tissue_pairs if GM in pair)
+    return {"none": ()} | {"or".join(model.names[index] for index in pair): pair for pair in pairs}
 
 
 def ambiguity(model: Model, evidence: Evidence, classes: np.ndarray) -> dict[str, np.ndarray]:

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import PLACE_STEPS
-from mriseg.model.model import CSF, WM
+from mriseg.atlas.atlas import CSF, PRIOR_STEPS, WM
 
 INTENSITY_STEPS = 2048
 NEVER = 255
@@ -48,14 +47,14 @@ class Evidence:
             values[self.intensities == MISSING] = np.nan
         return values
 
-    def log_place(self) -> np.ndarray | None:
-        return None if self.place is None else self.place * np.float32(-1 / PLACE_STEPS)
+    def log_priors(self) -> np.ndarray | None:
+        return None if self.place is None else self.place * np.float32(-1 / PRIOR_STEPS)
 
     def log_exceptions(self) -> dict[int, np.ndarray]:
         """For each class that has an exception, the log (n,) of its truth."""
         if self.exceptions is None:
             return {}
-        logs = self.exceptions * np.float32(-1 / PLACE_STEPS) - (self.exceptions == NEVER) * np.float32(1e6)
+        logs = self.exceptions * np.float32(-1 / PRIOR_STEPS) - (self.exceptions == NEVER) * np.float32(1e6)
         return {CSF: logs[0], WM: logs[1]}
 
     def neighbour_shares(self) -> np.ndarray | None:

@@ -5,22 +5,23 @@ Random subsets of a million voxels agree almost exactly. Quarters do not, so the
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
+from mriseg.atlas.atlas import GM
 from mriseg.cluster.fuzzy.fcm import fuzzy_c_means
 from mriseg.cluster.fuzzy.membership import Memberships
 from mriseg.cluster.fuzzy.prototypes import find_prototypes
+from mriseg.cluster.fuzzy.scaling import Scaling
 from mriseg.cluster.fuzzy.som import Codebook, fit_codebook
 from mriseg.cluster.fuzzy.tuning import tune
-from mriseg.model.model import GM, Model, TissueClass
+from mriseg.model.model import Alternative, Classes, Mode, Model, TissueClass
 from mriseg.model.naming import name_by_anatomy, name_by_contrast
 from mriseg.model.prototype_methods import DEFAULT_METHOD, METHODS, Method
 from mriseg.preprocess.features import Prepared
 from mriseg.preprocess.tissue_levels import robust_deviation
 
-Classes = int | Literal["auto"]
+_Fit = tuple[tuple[TissueClass, ...], Memberships, list[Codebook]]
 
 UNITS = 48
 ROWS_WITHOUT_A_MAP = 3000
@@ -39,41 +40,65 @@ def fit_model(
     method: Method = METHODS[DEFAULT_METHOD],
 ) -> Model:
     """Three classes are the tissues. Any other number, or "auto", discovers clusters of intensity alone."""
+    levels = prepared.bias_field.levels
+    scaling = Scaling.by((levels.spreads / prepared.units / np.sqrt(prepared.contrast_weights)).astype(float))
+    rows = scaling.scaled(prepared.values[:, prepared.sample.rows].T)
+    quarters = _quarters(prepared) if method.by_quarter else [np.ones(len(rows), bool)]
+    if Mode.asked_for(n_classes) is Mode.TISSUES:
+        classes, found, codebooks = _tissues(prepared, contrasts, rows, quarters, method, rng)
+    else:
+        classes, found, codebooks = _discovered(prepared, contrasts, rows, quarters, n_classes, method, rng)
+    found = scaling.restored(found)
+    found = replace(found, widths=np.fmax(found.widths, NARROWEST)).with_shoulders()
+    atlas = prepared.place is not None
+    classes = tuple(entry.with_anatomy() for entry in classes) if atlas else classes
+    if "FLAIR" in contrasts and any(entry.alternative is Alternative.LESION for entry in classes):
+        found.shoulders[GM, list(contrasts).index("FLAIR")] = 0  # what is brighter than cortex is a lesion
+    unscaled = tuple(book.rescaled(scaling.half_range) for book in codebooks)
+    return Model(tuple(contrasts), classes, found, prepared.contrast_weights, unscaled, atlas)
+
+
+def _tissues(
+    prepared: Prepared,
+    contrasts: Sequence[str],
+    rows: np.ndarray,
+    quarters: list[np.ndarray],
+    method: Method,
+    rng: np.random.Generator,
+) -> _Fit:
+    found, codebooks = _tissue_prototypes(prepared, rows, quarters, method, rng)
+    order, classes = _named(found, rows, prepared, contrasts, True)
+    centres, subsets = found.centres[:, order], (rows[quarter & ~prepared.sample.ventricular] for quarter in quarters)
+    return classes, replace(found, centres=centres, widths=np.array(list(map(_widths, centres, subsets)))), codebooks
+
+
+def _discovered(
+    prepared: Prepared,
+    contrasts: Sequence[str],
+    rows: np.ndarray,
+    quarters: list[np.ndarray],
+    n_classes: Classes,
+    method: Method,
+    rng: np.random.Generator,
+) -> _Fit:
+    chosen = [quarter & ~prepared.sample.ventricular for quarter in quarters]
+    if method.chains:  # asked for more classes than there are gaps, it would split another tissue in each quarter
+        chosen = _even_draws(prepared.bias_field.levels.unmixed, [np.ones(len(rows), bool)], rng)
+    parts = [_tamed(rows)[part] for part in chosen]
+    found, codebooks = _prototypes(parts, None if n_classes == "auto" else n_classes, method, rng)
+    order, classes = _named(found, rows, prepared, contrasts, False)
+    return classes, replace(found, centres=found.centres[:, order], widths=found.widths[:, order]), codebooks
+
+
+def _quarters(prepared: Prepared) -> list[np.ndarray]:
     sample = prepared.sample
-    scales = (prepared.shading.levels.spreads / prepared.units / np.sqrt(prepared.says)).astype(float)
-    rows = prepared.values[:, sample.rows].T / scales
     # Axes 1 and 2 run forward and right; a sagittal or coronal slice is halved upward instead.
     axes = sorted(range(3), key=lambda axis: (prepared.mask.shape[axis] < 8, axis == 0))[:2]
     halves = [_halves(sample.voxels[axis], ~sample.ventricular) for axis in axes]
     quarters = [first & second for first in (halves[0], ~halves[0]) for second in (halves[1], ~halves[1])]
     if min(np.count_nonzero(quarter & ~sample.ventricular) for quarter in quarters) < 100:
-        quarters = [np.arange(len(rows)) % 2 == parity for parity in range(2)]
-    # Asked for more classes than there are gaps, a method that chains would split another tissue in each quarter.
-    if not method.by_quarter or (method.chains and n_classes != 3):
-        quarters = [np.ones(len(rows), bool)]
-    if n_classes == 3:
-        found, codebooks = _tissue_prototypes(prepared, rows, quarters, method, rng)
-    else:
-        chosen = [quarter & ~sample.ventricular for quarter in quarters]
-        if method.chains:
-            chosen = _even_draws(prepared.shading.levels.unmixed, quarters, rng)
-        parts = [_tamed(rows)[part] for part in chosen]
-        found, codebooks = _prototypes(parts, None if n_classes == "auto" else n_classes, method, rng)
-
-    order, classes = _named(found, rows, prepared, contrasts, n_classes == 3)
-    found = Memberships(found.centres[:, order], found.widths[:, order], found.shoulders)
-    if n_classes == 3:
-        subsets = (rows[quarter & ~sample.ventricular] for quarter in quarters)
-        found = replace(found, widths=np.array(list(map(_widths, found.centres, subsets))))
-    found = found.rescaled(scales)
-    found = replace(found, widths=np.fmax(found.widths, NARROWEST)).with_shoulders()
-    atlas = prepared.place is not None
-    if atlas and n_classes == 3 and "FLAIR" in contrasts:
-        found.shoulders[GM, list(contrasts).index("FLAIR")] = 0  # what is brighter than cortex is a lesion
-    unscaled = (
-        replace(book, vectors=book.vectors * scales, variances=book.variances * scales**2) for book in codebooks
-    )
-    return Model(tuple(contrasts), classes, found, prepared.says, tuple(unscaled), atlas)
+        return [np.arange(len(sample.rows)) % 2 == parity for parity in range(2)]
+    return quarters
 
 
 def _halves(places: np.ndarray, representative: np.ndarray) -> np.ndarray:
@@ -115,13 +140,13 @@ def _tissue_prototypes(
     prepared: Prepared, rows: np.ndarray, quarters: list[np.ndarray], method: Method, rng: np.random.Generator
 ) -> tuple[Memberships, list[Codebook]]:
     """Trained on as many unmixed voxels of each tissue: mixed ones would pull fluid's prototype into the cortex."""
-    levels, priors = prepared.shading.levels, prepared.sample.priors
-    chosen = _even_draws(levels.typical(prepared.says), quarters, rng)
+    levels, priors = prepared.bias_field.levels, prepared.sample.priors
+    chosen = _even_draws(levels.typical(prepared.contrast_weights), quarters, rng)
     subsets = [rows[drawn] for drawn in chosen]
 
     def centres_of(codebook: Codebook, count: int, rng: np.random.Generator) -> np.ndarray:
         # From a random start, fluid that varies more than grey differs from white would take two of the three.
-        start = levels.centres / levels.spreads * np.sqrt(prepared.says)
+        start = levels.centres / levels.spreads * np.sqrt(prepared.contrast_weights)
         return fuzzy_c_means(codebook.vectors, count, rng, weights=codebook.weights, start=start).centres
 
     if method is METHODS[DEFAULT_METHOD]:  # any other must find the tissues by itself

@@ -4,23 +4,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mriseg.atlas.atlas import TISSUES
 from mriseg.cluster.fuzzy.logic import truest
 from mriseg.model.evidence import NEVER, Evidence
 from mriseg.model.lesions_and_vessels import exceptions
 from mriseg.model.model import Model
 from mriseg.model.neighbours import neighbour_shares
-from mriseg.model.partial_volume import FRACTION_STEPS, estimate_film_odds, unmix
+from mriseg.model.partial_volume import FRACTION_STEPS, estimate_thin_csf_odds, unmix
 from mriseg.model.predicates import evaluate
-from mriseg.model.uncertainty import atypicality, doubt_of
+from mriseg.model.uncertainty import atypicality, uncertainty_of
 from mriseg.parallel import in_chunks
 from mriseg.preprocess.features import Prepared
 
 SCORE_STEPS = 128  # 0-1 maps are stored as bytes; a power of two reads back exactly
-VERY = 4  # a power on a truth; fuzzy logic reads this one as "very, very"
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class Classification:
     """uint8 arrays over n voxels."""
 
     classes: np.ndarray  # (n,) counted from 0
@@ -32,33 +32,31 @@ class Verdict:
 
 def gather_evidence(model: Model, prepared: Prepared) -> Evidence:
     """The scan's evidence. What a voxel's neighbours look like is judged from their other clauses."""
-    place = prepared.place if model.uses_place else None
-    if place is not None and model.has_painted:
-        place = _with_painted(model, place)
-    alone = Evidence.of(prepared.values, place)
-    if model.uses_place and prepared.place is not None and prepared.deep_white is not None:
+    alone = Evidence.of(prepared.values, _priors(model, prepared))
+    if model.alternatives and prepared.place is not None and prepared.deep_white is not None:
         alone = replace(alone, exceptions=exceptions(model, alone, prepared.place, prepared.deep_white, prepared.mask))
     looks = np.concatenate(in_chunks(lambda part: truest(evaluate(model, alone[part]).scores), len(alone)))
     return replace(alone, neighbours=neighbour_shares(looks, len(model.classes), prepared.mask))
 
 
-def _with_painted(model: Model, place: np.ndarray) -> np.ndarray:
-    """A painted class is rarer than the tissue that it lies in, so its place must suit that tissue very well."""
-    hosts = [model.names.index(str(entry.tissue)) for entry in model.classes[len(place) :]]
-    return np.vstack([place, np.minimum(place[hosts] * np.uint16(VERY), NEVER).astype(np.uint8)])
+def _priors(model: Model, prepared: Prepared) -> np.ndarray | None:
+    if prepared.place is None or not model.has_priors:
+        return None
+    costs = (prepared.place[TISSUES.index(str(entry.tissue))] * np.uint16(entry.prior_power) for entry in model.classes)
+    return np.stack([np.minimum(cost, NEVER).astype(np.uint8) for cost in costs])
 
 
-def judge(model: Model, evidence: Evidence) -> Verdict:
+def classify(model: Model, evidence: Evidence) -> Classification:
     classes, uncertainty, atypical = np.empty((3, len(evidence)), np.uint8)
     fractions = np.empty((len(model.classes), len(evidence)), np.uint8)
 
-    film_odds = estimate_film_odds(model, evidence)
+    thin_csf_odds = estimate_thin_csf_odds(model, evidence)
 
     def fill(part: slice) -> np.ndarray:
         truths = evaluate(model, evidence[part])
         classes[part] = truest(truths.scores)
-        doubt, contested = doubt_of(truths, classes[part])
-        shares = unmix(model, evidence[part], film_odds)
+        doubt, contested = uncertainty_of(truths, classes[part])
+        shares = unmix(model, evidence[part], thin_csf_odds)
         misfit = atypicality(model, evidence[part], shares)
         # Rounding the running total keeps the sum exact.
         total, before = np.zeros_like(doubt), np.zeros_like(classes[part])
@@ -70,4 +68,4 @@ def judge(model: Model, evidence: Evidence) -> Verdict:
         return contested
 
     contested = np.sum(in_chunks(fill, len(evidence), 1 << 15), axis=0)
-    return Verdict(classes, fractions, uncertainty, atypical, contested)
+    return Classification(classes, fractions, uncertainty, atypical, contested)

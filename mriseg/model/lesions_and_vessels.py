@@ -5,10 +5,10 @@ By the field's convention a lesion is white matter, and a vessel, membrane or sl
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import PLACE_STEPS
+from mriseg.atlas.atlas import CSF, GM, PRIOR_STEPS, WM
 from mriseg.cluster.fuzzy.logic import truest
 from mriseg.model.evidence import NEVER, Evidence
-from mriseg.model.model import CSF, GM, WM, Model
+from mriseg.model.model import Model
 from mriseg.model.neighbours import neighbour_shares
 from mriseg.model.predicates import evaluate
 from mriseg.resampling import Image
@@ -28,7 +28,7 @@ def exceptions(model: Model, evidence: Evidence, place: np.ndarray, deep_white: 
     if "FLAIR" in model.contrasts:
         np.minimum(lesion, _bright_on_flair(model, values, place), out=lesion)
     costs = np.stack([_foreign(model, values, place), lesion])
-    if model.has_painted:  # what looks most like a painted class needs no excuse to be a tissue
+    if model.painted:  # what looks most like a painted class needs no excuse to be a tissue
         suspects = np.flatnonzero((costs < NEVER).any(axis=0))
         looks = truest(evaluate(model, Evidence(evidence.intensities[:, suspects])).scores)
         costs[:, suspects[looks > WM]] = NEVER
@@ -54,7 +54,7 @@ def _bright_on_flair(model: Model, values: np.ndarray, place: np.ndarray) -> np.
     flair = model.contrasts.index("FLAIR")
     above = (values[flair] - float(model.centres[GM, flair])) / float(model.widths[GM, flair])
     shortfall = np.maximum(BRIGHT - np.nan_to_num(above), 0)
-    return _stored(2 * (shortfall**2 + place[WM] / np.float32(PLACE_STEPS)))
+    return _stored(2 * (shortfall**2 + place[WM] / np.float32(PRIOR_STEPS)))
 
 
 def _foreign(model: Model, values: np.ndarray, place: np.ndarray) -> np.ndarray:
@@ -63,9 +63,9 @@ def _foreign(model: Model, values: np.ndarray, place: np.ndarray) -> np.ndarray:
     direction = int(model.memberships.shoulders[WM, 0])
     limit = max(BEYOND_WIDTHS * model.widths[WM, 0], BEYOND_LEVEL)
     beyond = np.flatnonzero(direction * (values[0] - float(model.centres[WM, 0])) > float(limit))
-    costs[beyond[place[CSF, beyond] <= place[WM, beyond] + np.int16(FOREIGN_REACH * PLACE_STEPS)]] = 0
+    costs[beyond[place[CSF, beyond] <= place[WM, beyond] + np.int16(FOREIGN_REACH * PRIOR_STEPS)]] = 0
     return costs
 
 
 def _stored(costs: np.ndarray) -> np.ndarray:
-    return np.clip(costs * PLACE_STEPS + 0.5, 0, NEVER).astype(np.uint8)
+    return np.clip(costs * PRIOR_STEPS + 0.5, 0, NEVER).astype(np.uint8)

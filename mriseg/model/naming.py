@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import TISSUES
-from mriseg.model.model import CSF, GM, WM, TissueClass
+from mriseg.atlas.atlas import CSF, GM, TISSUES, WM
+from mriseg.model.model import TissueClass
 
 DARK_TO_BRIGHT = {"T1w": (CSF, GM, WM), "T2w": (WM, GM, CSF), "PDw": (WM, GM, CSF), "FLAIR": (CSF, WM, GM)}
 

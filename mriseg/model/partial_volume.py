@@ -4,18 +4,18 @@ A voxel holds one class, or two whose signals add in proportion. Each possible c
 explains the intensities and suits the neighbours and the place, and the fractions are their weighted mean.
 """
 
-import itertools
 from dataclasses import dataclass
 
 import numpy as np
 
+from mriseg.atlas.atlas import CSF, GM
 from mriseg.model.evidence import Evidence
-from mriseg.model.model import CSF, GM, Model
+from mriseg.model.model import Model
 
 FRACTION_STEPS = 128
 MIXING = 2.5  # how much likelier than a pure voxel a mixed one is, between neighbours of both kinds
 STRANGER = 0.05  # a class can reach into a voxel although no neighbour is mostly of it
-PLACE_SAY = 0.3  # of the say that it has in labels: volumes must follow the scan, not a young atlas
+PRIOR_WEIGHT = 0.3  # of the say that it has in labels: volumes must follow the scan, not a young atlas
 FILM_DEVIATIONS = 1.5  # fluid that darkens grey matter by about this much would be taken for noise
 
 
@@ -30,9 +30,9 @@ class _Content:
     odds: np.ndarray
 
 
-def unmix(model: Model, evidence: Evidence, film_odds: float) -> np.ndarray:
+def unmix(model: Model, evidence: Evidence, thin_csf_odds: float) -> np.ndarray:
     """Fractions (K, n), which sum to 1."""
-    contents = _contents(model, evidence, film_odds)
+    contents = _contents(model, evidence, thin_csf_odds)
     for index, exception in evidence.log_exceptions().items():
         np.maximum(contents[index].fit, exception, out=contents[index].fit)
     weights = _weights(contents)
@@ -44,13 +44,13 @@ def unmix(model: Model, evidence: Evidence, film_odds: float) -> np.ndarray:
     return fractions
 
 
-def estimate_film_odds(model: Model, evidence: Evidence) -> float:
+def estimate_thin_csf_odds(model: Model, evidence: Evidence) -> float:
     """How common grey voxels with a film of fluid are in this scan, against pure ones.
 
     Sulci thinner than a voxel make no neighbour look like fluid, and early atrophy is mostly such films. A fixed rate
     would shrink them away or invent them, so it is found by maximum likelihood.
     """
-    if not model.is_tissues:
+    if (CSF, GM) not in model.tissue_pairs:
         return 0.0
     weights = _weights(_contents(model, evidence[:: max(len(evidence) // 40_000, 1)], 1.0))
     pure, film = weights[GM], weights[-1]
@@ -69,7 +69,7 @@ def _weights(contents: list[_Content]) -> np.ndarray:
     return weights
 
 
-def _contents(model: Model, evidence: Evidence, film_odds: float) -> list[_Content]:
+def _contents(model: Model, evidence: Evidence, thin_csf_odds: float) -> list[_Content]:
     """Each class alone, in order; then the mixtures; last, if it has any odds, grey matter with a film of fluid."""
     noise = model.noise.astype(np.float32)
     centres, values = model.centres.astype(np.float32) / noise, evidence.values() / noise[:, None]
@@ -78,13 +78,13 @@ def _contents(model: Model, evidence: Evidence, film_odds: float) -> list[_Conte
     if (missing := np.isnan(values)).any():
         known, offsets = (~missing).astype(np.float32), np.nan_to_num(offsets, copy=False)
     squares = np.einsum("kdn,kdn->kn", offsets, offsets)
-    shares, place = evidence.neighbour_shares(), evidence.log_place()
-    place = np.zeros_like(squares) if place is None else place * np.float32(PLACE_SAY)
+    shares, place = evidence.neighbour_shares(), evidence.log_priors()
+    place = np.zeros_like(squares) if place is None else place * np.float32(PRIOR_WEIGHT)
     near = np.zeros_like(squares) if shares is None else np.log(shares + np.float32(STRANGER))
 
     contents = [_Content(k, k, 0.0, place[k] - squares[k] / 2, 2 * near[k]) for k in range(len(centres))]
     film = []
-    for first, second in _touching(model):
+    for first, second in model.mixtures:
         line = centres[second] - centres[first]
         length = np.maximum(line**2 @ known, np.float32(1e-3))  # squared
         along = np.einsum("d,dn->n", line, offsets[first])
@@ -93,15 +93,8 @@ def _contents(model: Model, evidence: Evidence, film_odds: float) -> list[_Conte
         # Mixtures spread along the whole line between two classes, so each point of it is less likely.
         odds = near[first] + near[second] + np.log(MIXING / np.sqrt(length + 6))
         contents.append(_Content(first, second, share, fit, odds))
-        if film_odds and (first, second) == (CSF, GM):
+        if thin_csf_odds and (first, second) == (CSF, GM):
             share = np.maximum(1 - FILM_DEVIATIONS / np.sqrt(length), np.float32(0.7))
             fit = place[GM] - (squares[CSF] - share * (2 * along - share * length)) / 2
-            film = [_Content(CSF, GM, share, fit, contents[GM].odds + np.float32(np.log(film_odds)))]
+            film = [_Content(CSF, GM, share, fit, contents[GM].odds + np.float32(np.log(thin_csf_odds)))]
     return contents + film
-
-
-def _touching(model: Model) -> list[tuple[int, int]]:
-    """Pairs of classes that can share a voxel: any two tissues, but otherwise only neighbours in intensity."""
-    if model.is_tissues:  # CSF with WM is the ventricles' wall, and stands in for cortex thinner than a voxel
-        return list(itertools.combinations(range(len(model.classes)), 2))
-    return list(itertools.pairwise(np.argsort(model.centres[:, 0]).tolist()))

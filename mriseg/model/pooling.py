@@ -10,7 +10,7 @@ from mriseg.cluster.fuzzy.membership import Memberships
 from mriseg.cluster.fuzzy.prototypes import find_prototypes
 from mriseg.cluster.fuzzy.som import Codebook, fit_codebook
 from mriseg.model.fitting import NARROWEST, UNITS
-from mriseg.model.model import Model
+from mriseg.model.model import Mode, Model
 from mriseg.model.naming import name_by_contrast
 from mriseg.preprocess.tissue_levels import robust_deviation
 
@@ -25,7 +25,9 @@ def as_member(model: Model) -> Model:
         for part in (model.memberships.centres, model.memberships.widths)
     )
     memberships = replace(model.memberships, centres=centres, widths=widths)
-    return replace(model, memberships=memberships, says=_rounded(model.says), codebooks=(_one_map(model),))
+    return replace(
+        model, memberships=memberships, contrast_weights=_rounded(model.contrast_weights), codebooks=(_one_map(model),)
+    )
 
 
 def pool(members: Sequence[Model], *, choose_count: bool = False) -> Model:
@@ -34,7 +36,7 @@ def pool(members: Sequence[Model], *, choose_count: bool = False) -> Model:
     The members keep their codebooks, so that the predicates stay small enough to copy into every result.
     """
     first = members[0]
-    if first.is_tissues:
+    if first.mode is Mode.TISSUES:
         # The atlas has matched these across scans, and tuning has refined them where the voxels are.
         centres, widths = np.array([(member.centres, member.widths) for member in members]).swapaxes(0, 1)
         classes, allowed = first.classes, np.any([member.memberships.shoulders for member in members], axis=0)
@@ -44,16 +46,16 @@ def pool(members: Sequence[Model], *, choose_count: bool = False) -> Model:
     widths = np.exp(_held_to_the_usual(np.log(np.fmax(widths, NARROWEST))))
     found = Memberships(_held_to_the_usual(centres), widths, first.memberships.shoulders).with_shoulders()
     found = replace(found, shoulders=found.shoulders * allowed)  # no scan gives grey matter one on FLAIR
-    says = np.median([member.says for member in members], axis=0)
-    return replace(first, classes=classes, memberships=found, says=says, codebooks=())
+    contrast_weights = np.median([member.contrast_weights for member in members], axis=0)
+    return replace(first, classes=classes, memberships=found, contrast_weights=contrast_weights, codebooks=())
 
 
 def count_strays(pooled: Model, members: Sequence[Model]) -> int:
     """How many members have a tissue whose prototype lies more than a width from the pooled one."""
-    if not pooled.is_tissues:
+    if pooled.mode is Mode.DISCOVERY:
         return 0
     offsets = np.abs([member.centres for member in members] - pooled.centres)
-    return int((offsets > pooled.widths / np.sqrt(pooled.says)).any(axis=(1, 2)).sum())
+    return int((offsets > pooled.widths / np.sqrt(pooled.contrast_weights)).any(axis=(1, 2)).sum())
 
 
 def _held_to_the_usual(values: np.ndarray) -> np.ndarray:
@@ -66,11 +68,7 @@ def _held_to_the_usual(values: np.ndarray) -> np.ndarray:
 def _discovered(members: Sequence[Model], count: int | None) -> tuple[np.ndarray, np.ndarray]:
     """Centres and widths (M, K, d) from the maps alone, since a class that one scan found has no name in another."""
     scales = np.median([member.noise for member in members], axis=0)
-    codebooks = [
-        replace(book, vectors=book.vectors / scales, variances=book.variances / scales**2)
-        for member in members
-        for book in member.codebooks
-    ]
+    codebooks = [book.rescaled(1 / scales) for member in members for book in member.codebooks]
     found = find_prototypes(codebooks, count, np.random.default_rng(0), allow_one=False).rescaled(scales)
     return found.centres, found.widths
 

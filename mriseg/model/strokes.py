@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import TISSUES
+from mriseg.atlas.atlas import TISSUES
 from mriseg.cluster.evidential.credal import focal_sets
 from mriseg.cluster.evidential.evclus import evclus, partner_distances
 from mriseg.cluster.evidential.links import Links
@@ -21,7 +21,7 @@ from mriseg.preprocess.features import Prepared
 UNITS = 96
 MOST_PAINTED = 400  # voxels in all, shared equally among the labels; more would add time and nothing else
 LINKS_PER_VOXEL, EXPANSIONS = 4, 3
-STROKES_SAY = 0.5  # of the way from a known class's prototype to its painted voxels
+STROKES_WEIGHT = 0.5  # of the way from a known class's prototype to its painted voxels
 STROKES_SHARE = 0.02  # of the brain: what a new class's strokes weigh against the units that it wins
 SURE = 0.9
 STAND_INS = 60
@@ -70,7 +70,9 @@ def with_strokes(model: Model, prepared: Prepared, strokes: Strokes, rng: np.ran
     for index, rows in enumerate(painted[:known]):
         if len(rows):
             was, now = (np.average(units, 0, sizes * beliefs[:, index] + 1e-9) for beliefs in (before, after))
-            shifts[index] = STROKES_SAY * (np.median(rows, axis=0) - centres[index]) + (1 - STROKES_SAY) * (now - was)
+            shifts[index] = STROKES_WEIGHT * (np.median(rows, axis=0) - centres[index]) + (1 - STROKES_WEIGHT) * (
+                now - was
+            )
     for index in range(known, len(centres)):  # the units that a new class wins even out where its strokes fell
         won = sizes * (after[:, index] > SURE)
         shifts[index] = won @ (units - centres[index]) / (won.sum() + STROKES_SHARE)
@@ -119,4 +121,5 @@ def _new_widths(spreads: np.ndarray, model: Model) -> np.ndarray:
 def _new_class(label: int, voxels: np.ndarray, prepared: Prepared) -> TissueClass:
     """It is at home wherever the tissue is whose place its strokes lie in."""
     host = None if prepared.place is None else TISSUES[prepared.place[:, voxels].mean(axis=1).argmin()]
-    return TissueClass(f"class{label}", host, label)
+    painted = TissueClass(f"class{label}", host, label)
+    return painted.with_anatomy() if host else painted

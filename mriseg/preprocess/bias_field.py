@@ -19,7 +19,7 @@ _TERMS = np.array([term for term in itertools.product(range(DEGREE + 1), repeat=
 
 
 @dataclass(frozen=True)
-class Shading:
+class BiasField:
     coefficients: np.ndarray  # (d, terms) of Legendre polynomials in the log of the gain
     offsets: np.ndarray  # (d,) that make the log of the gain average 0 over the brain
     levels: Levels  # of the corrected scan
@@ -31,7 +31,7 @@ class Shading:
         return np.exp(np.clip(field, -1.5, 1.5, out=field), out=field)  # polynomials run away outside the brain
 
 
-def estimate_shading(sample: Sample, shape: tuple[int, ...]) -> Shading:
+def estimate_bias_field(sample: Sample, shape: tuple[int, ...]) -> BiasField:
     """Fit the gain and the tissue levels in turn, for a sample of a volume of this shape."""
     x, y, z = (table[places] for table, places in zip(_polynomials(shape), sample.voxels, strict=True))
     basis = x[:, _TERMS[:, 0]] * y[:, _TERMS[:, 1]] * z[:, _TERMS[:, 2]]
@@ -43,7 +43,7 @@ def estimate_shading(sample: Sample, shape: tuple[int, ...]) -> Shading:
         )
         gains = np.exp(coefficients @ basis.T)
         levels = find_levels(sample, gains, levels.likeliest(sample.priors))
-    return Shading(coefficients, -coefficients @ mean, levels)
+    return BiasField(coefficients, -coefficients @ mean, levels)
 
 
 def _polynomials(shape: tuple[int, ...]) -> list[np.ndarray]:

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import atlas_maps, preload
+from mriseg.atlas.atlas import Atlas
 from mriseg.errors import InputError, SegmentationError
 from mriseg.parallel import side_by_side
-from mriseg.preprocess.registration.affine import Pose, find_pose
+from mriseg.preprocess.registration.affine import AffineFit, register_affine
 from mriseg.preprocess.registration.coregistration import read_at_voxels
-from mriseg.preprocess.registration.nonlinear import TO_FIND_THE_BRAIN, TO_FIND_THE_TISSUES, Warp, bend
+from mriseg.preprocess.registration.nonlinear import TO_FIND_THE_BRAIN, TO_FIND_THE_TISSUES, Warp, register_nonlinear
 from mriseg.preprocess.scan import LARGEST_STRIPPED_ML, Scan, in_working_order
 from mriseg.preprocess.skull_stripping import extract_brain, with_quiet_air
 from mriseg.resampling import Image, blur, bounding_box, interpolate, transformed, within
@@ -29,16 +29,22 @@ class Brain:
     scan: Scan  # the first contrast, cropped to the mask and its margin
     mask: np.ndarray
     stripped: bool  # whether the scan came without a skull
-    pose: Pose | None
+    affine_fit: AffineFit | None
     warp: Warp | None
     intracranial_ml: float | None = None
+
+    @property
+    def atlas(self) -> Atlas | None:
+        return self.affine_fit.atlas if self.affine_fit else None
 
     @cached_property
     def share_in_view(self) -> float:
         """How much of the posed atlas's brain is in the mask; less than 1 for a brain that is cut off."""
-        if self.pose is None:
+        if self.affine_fit is None:
             return 1.0
-        voxels = transformed(np.linalg.solve(self.scan.image.affine, self.pose.matrix), _atlas_brain(5))
+        voxels = transformed(
+            np.linalg.solve(self.scan.image.affine, self.affine_fit.matrix), _atlas_brain(self.affine_fit.atlas, 5)
+        )
         return float(np.mean(within(voxels, self.mask.shape) & (interpolate(self.mask, voxels) > 0)))
 
     def with_margin(self) -> np.ndarray:
@@ -50,9 +56,9 @@ class Brain:
         return self.mask | (spread.on_grid_of(self.scan.image) > 0.06) & self.scan.content
 
 
-def find_brain(scan: Scan, given: Image | None, mask_name: str, use_atlas: bool, rng: np.random.Generator) -> Brain:
+def find_brain(scan: Scan, given: Image | None, mask_name: str, atlas: Atlas | None, rng: np.random.Generator) -> Brain:
     mask = None if given is None else _on_grid(given, mask_name, scan)
-    if not use_atlas:
+    if atlas is None:
         if mask is None:
             mask = _foreground(scan) if scan.content.all() else scan.filled_content()
             if np.count_nonzero(mask) * scan.image.voxel_ml > LARGEST_STRIPPED_ML:
@@ -67,7 +73,7 @@ def find_brain(scan: Scan, given: Image | None, mask_name: str, use_atlas: bool,
                 )
         return Brain(*_cropped(scan, mask), scan.may_be_stripped, None, None)
 
-    if mask is not None and (given_ml := np.count_nonzero(mask) * scan.image.voxel_ml) > LARGEST_STRIPPED_ML:
+    if mask is not None and (given_ml := np.count_nonzero(mask) * scan.image.voxel_ml) > atlas.sizes.largest_mask_ml:
         raise InputError(
             f"{mask_name}: the mask covers {given_ml:.0f} mL, more than any brain; "
             "give a mask of the brain alone, or none."
@@ -79,33 +85,44 @@ def find_brain(scan: Scan, given: Image | None, mask_name: str, use_atlas: bool,
     quiet = with_quiet_air(scan)
     overview = quiet.overview()
     bare = scan.may_be_stripped
-    pose, _ = side_by_side(lambda: find_pose(overview, bare), lambda: preload(not bare))
-    if pose.agreement < LEAST_AGREEMENT:
+    affine_fit, _ = side_by_side(lambda: register_affine(atlas, overview, bare), lambda: atlas.preload(not bare))
+    if affine_fit.agreement < LEAST_AGREEMENT:
         raise SegmentationError(
             f"{scan.name}: no human brain was found in it; check the image and its voxel size, "
             "or use --no-atlas with --mask for an animal, a specimen or a small part of a brain."
         )
     intracranial_ml = None
-    if pose.whole_head:
-        found = extract_brain(quiet, bend(pose.matrix, overview, True, TO_FIND_THE_BRAIN), rng)
+    if affine_fit.whole_head:
+        found = extract_brain(atlas, quiet, register_nonlinear(affine_fit, overview, True, TO_FIND_THE_BRAIN), rng)
         mask, intracranial_ml = found.mask if mask is None else mask, found.intracranial_ml
-        if overview.sees(transformed(np.linalg.solve(overview.affine, pose.matrix), _atlas_brain(0))).mean() < WHOLE:
+        if (
+            overview.sees(
+                transformed(np.linalg.solve(overview.affine, affine_fit.matrix), _atlas_brain(atlas, 0))
+            ).mean()
+            < WHOLE
+        ):
             intracranial_ml = None
     elif mask is None:
-        return Brain(scan, scan.filled_content(), True, pose, bend(pose.matrix, overview, False, TO_FIND_THE_TISSUES))
+        return Brain(
+            scan,
+            scan.filled_content(),
+            True,
+            affine_fit,
+            register_nonlinear(affine_fit, overview, False, TO_FIND_THE_TISSUES),
+        )
     scan, mask = _cropped(scan, mask)
     # A mask of only part of the brain would drag the whole atlas into it.
-    expected_ml = 1880 * np.linalg.det(pose.matrix[:3, :3])
+    expected_ml = atlas.sizes.mask_ml * np.linalg.det(affine_fit.matrix[:3, :3])
     if given is not None and np.count_nonzero(mask) * scan.image.voxel_ml < 0.7 * expected_ml:
-        warp = bend(pose.matrix, overview, pose.whole_head, TO_FIND_THE_TISSUES)
+        warp = register_nonlinear(affine_fit, overview, affine_fit.whole_head, TO_FIND_THE_TISSUES)
     else:
-        warp = bend(pose.matrix, scan.overview(mask=mask), False, TO_FIND_THE_TISSUES)
-    return Brain(scan, mask, not pose.whole_head, pose, warp, intracranial_ml)
+        warp = register_nonlinear(affine_fit, scan.overview(mask=mask), False, TO_FIND_THE_TISSUES)
+    return Brain(scan, mask, not affine_fit.whole_head, affine_fit, warp, intracranial_ml)
 
 
-def _atlas_brain(least_depth: float) -> np.ndarray:
+def _atlas_brain(atlas: Atlas, least_depth: float) -> np.ndarray:
     """Points (3, n) spread evenly through the atlas's brain."""
-    depth = atlas_maps("depth")
+    depth = atlas.maps("depth")
     return transformed(depth.affine, np.argwhere(depth.data[0, ::3, ::3, ::3] > least_depth).T * 3)
 
 

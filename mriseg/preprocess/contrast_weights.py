@@ -4,11 +4,11 @@ import numpy as np
 
 from mriseg.preprocess.tissue_levels import robust_deviation
 
-LEAST_SAY = 1e-3
+LEAST_WEIGHT = 1e-3
 POOR_SEPARATION = 2.5  # deviations between two tissues at which the first contrast is no yardstick for another
 
 
-def says_of(values: np.ndarray, centres: np.ndarray, longest_sides: np.ndarray) -> np.ndarray:
+def weigh_contrasts(values: np.ndarray, centres: np.ndarray, longest_sides: np.ndarray) -> np.ndarray:
     """(d,) from 0 to 1, for sampled `values` (d, n), the tissues' `centres` (3, d) and each scan's longest voxel side.
 
     Thick slices show in the header. If they were resampled earlier, they show as values that stray from what the first
@@ -18,7 +18,7 @@ def says_of(values: np.ndarray, centres: np.ndarray, longest_sides: np.ndarray) 
     knots, first = centres[order], values[0]
     nearest = np.abs(first - knots[:, :1]).argmin(axis=0)
     first_noise = robust_deviation(first - knots[nearest, 0])
-    says = np.minimum(longest_sides[0] / longest_sides, 1) ** 4
+    contrast_weights = np.minimum(longest_sides[0] / longest_sides, 1) ** 4
     need = (POOR_SEPARATION * first_noise / max(np.diff(knots[:, 0]).min(), 1e-6)) ** 3
     for index in range(1, len(values)):
         strays = values[index] - np.interp(first, knots[:, 0], knots[:, index])
@@ -29,5 +29,5 @@ def says_of(values: np.ndarray, centres: np.ndarray, longest_sides: np.ndarray) 
         # Lesions are rare and are no blur, so the largest strays are capped.
         squares = np.minimum(strays[known] ** 2, np.quantile(strays[known] ** 2, 0.95))
         excess = max(squares.mean() - inherited[known].mean(), 1e-12)
-        says[index] = min(says[index], max(own / excess, need) ** 2)
-    return np.clip(says, LEAST_SAY, 1)
+        contrast_weights[index] = min(contrast_weights[index], max(own / excess, need) ** 2)
+    return np.clip(contrast_weights, LEAST_WEIGHT, 1)

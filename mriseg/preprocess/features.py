@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import place_maps
 from mriseg.parallel import in_parallel, side_by_side
-from mriseg.preprocess.bias_field import Shading, estimate_shading
+from mriseg.preprocess.bias_field import BiasField, estimate_bias_field
 from mriseg.preprocess.brain_mask import Brain
-from mriseg.preprocess.contrast_weights import says_of
+from mriseg.preprocess.contrast_weights import weigh_contrasts
 from mriseg.preprocess.denoising import denoise
 from mriseg.preprocess.registration.coregistration import find_motion, resampled
 from mriseg.preprocess.scan import Scan
@@ -27,11 +26,11 @@ class Prepared:
     deep_white: np.ndarray | None  # (n,) where the atlas allows no grey matter, and lesions are common
     units: np.ndarray  # (d,) the level of solid tissue in the file's units, which takes away the scanner's gain
     zeros: np.ndarray  # (d,)
-    says: np.ndarray  # (d,) how far each contrast can be trusted at the borders between tissues
+    contrast_weights: np.ndarray  # (d,) how far each contrast can be trusted at the borders between tissues
     shown: np.ndarray  # the mask and its margin
     images: np.ndarray  # (d, shown voxels) free of shading but not denoised, in the file's units
     sample: Sample
-    shading: Shading
+    bias_field: BiasField
 
     @property
     def mask(self) -> Image:
@@ -43,40 +42,42 @@ def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> P
     mask = first.image.holding(brain.mask)
 
     def aligned(other: Scan) -> np.ndarray:
-        return resampled(other, find_motion(first, brain.mask, other, brain.pose), mask.holding(shown))
+        return resampled(other, find_motion(first, brain.mask, other, brain.affine_fit), mask.holding(shown))
 
-    def sampled() -> tuple[Sample, Shading]:
-        sample = draw_sample(volumes, mask, brain.warp, rng)
-        return sample, estimate_shading(sample, mask.shape)
+    def sampled() -> tuple[Sample, BiasField]:
+        sample = draw_sample(volumes, mask, brain.atlas, brain.warp, rng)
+        return sample, estimate_bias_field(sample, mask.shape)
 
     volumes = [first.image.data, *in_parallel(aligned, others)]
     intensities, anatomy = side_by_side(sampled, lambda: _anatomy(brain))
-    sample, shading = intensities
-    units = np.abs(shading.levels.centres[1:]).mean(axis=0)
+    sample, bias_field = intensities
+    units = np.abs(bias_field.levels.centres[1:]).mean(axis=0)
     zeros = np.array([scan.zero for scan in (first, *others)])
     longest = np.array([scan.image.spacing.max() for scan in (first, *others)])
     values = np.empty((len(volumes), np.count_nonzero(brain.mask)), np.float32)
     images = np.empty((len(volumes), np.count_nonzero(shown)), np.float32)
     for contrast, volume in enumerate(volumes):
-        unit, step = units[contrast], np.diff(np.sort(shading.levels.centres[:, contrast])).min()
-        corrected = volume / shading.gain(contrast, mask.shape)
+        unit, step = units[contrast], np.diff(np.sort(bias_field.levels.centres[:, contrast])).min()
+        corrected = volume / bias_field.gain(contrast, mask.shape)
         images[contrast] = np.nan_to_num(corrected[shown], copy=False) + np.float32(zeros[contrast])
         known = brain.mask & np.isfinite(corrected) if contrast else brain.mask
         corrected = np.where(known, corrected, np.float32(0)) if contrast else corrected
         values[contrast] = (
-            denoise(corrected, known, mask.spacing, shading.levels.noise[contrast], step)[brain.mask] / unit
+            denoise(corrected, known, mask.spacing, bias_field.levels.noise[contrast], step)[brain.mask] / unit
         )
         if contrast:
             values[contrast, ~known[brain.mask]] = np.nan
-    says = says_of(values[:, sample.rows[~sample.ventricular]], shading.levels.centres / units, longest)
-    return Prepared(brain, values, *anatomy, units, zeros, says, shown, images, sample, shading)
+    contrast_weights = weigh_contrasts(
+        values[:, sample.rows[~sample.ventricular]], bias_field.levels.centres / units, longest
+    )
+    return Prepared(brain, values, *anatomy, units, zeros, contrast_weights, shown, images, sample, bias_field)
 
 
 def _anatomy(brain: Brain) -> tuple[np.ndarray | None, np.ndarray | None]:
-    if brain.warp is None:
+    if not (brain.atlas and brain.warp):
         return None, None
     grid = brain.scan.image
-    carried = brain.warp.carry(place_maps(), grid.lattice(2))
+    carried = brain.warp.carry(brain.atlas.priors(), grid.lattice(2))
 
     def in_mask(coarse: np.ndarray) -> np.ndarray:
         return carried.holding(255 * coarse + 0.5).on_grid_of(grid).astype(np.uint8)[brain.mask]

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import atlas_maps
-from mriseg.preprocess.bias_field import estimate_shading
+from mriseg.atlas.atlas import Atlas
+from mriseg.preprocess.bias_field import estimate_bias_field
 from mriseg.preprocess.registration.nonlinear import Warp
 from mriseg.preprocess.scan import Scan
 from mriseg.preprocess.voxel_sample import draw_sample
@@ -52,9 +52,9 @@ class _Head:
         return blur(values, millimetres / self.image.spacing)
 
 
-def extract_brain(scan: Scan, warp: Warp, rng: np.random.Generator) -> Extraction:
+def extract_brain(atlas: Atlas, scan: Scan, warp: Warp, rng: np.random.Generator) -> Extraction:
     mask = np.zeros(scan.image.shape, bool)
-    rough = warp.carry(atlas_maps("depth"), scan.image.lattice(3))
+    rough = warp.carry(atlas.maps("depth"), scan.image.lattice(3))
     reach = rough.cropped(bounding_box(rough.data[0] > -DOUBT_MM, 1))
     corners = np.linalg.solve(scan.image.affine, reach.affine) @ np.array([[0, 0, 0, 1], [*reach.shape, 1]]).T
     box = tuple(slice(max(int(low), 0), max(int(high), 2)) for low, high in corners[:3])
@@ -64,9 +64,11 @@ def extract_brain(scan: Scan, warp: Warp, rng: np.random.Generator) -> Extractio
     if np.count_nonzero(depth > SURE_MM) < 1000:
         return Extraction(mask, None)
 
-    shading = estimate_shading(draw_sample([image.data], image.holding(depth > 1), warp, rng, 15_000), image.shape)
-    fluid, *solid = shading.levels.centres[:, 0].tolist()
-    head = _Head(image.holding(image.data / shading.gain(0, image.shape)), depth, fluid, min(solid), max(solid))
+    bias_field = estimate_bias_field(
+        draw_sample([image.data], image.holding(depth > 1), atlas, warp, rng, 15_000), image.shape
+    )
+    fluid, *solid = bias_field.levels.centres[:, 0].tolist()
+    head = _Head(image.holding(image.data / bias_field.gain(0, image.shape)), depth, fluid, min(solid), max(solid))
     brain = _brain(head)
     outline = head.smooth(brain, VOXEL_MM)
     outline[(head.image.data < min(head.lowest_tissue, fluid / 2)) & (outline < 0.8)] = -0.5  # bone and air

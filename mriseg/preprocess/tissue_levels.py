@@ -28,9 +28,9 @@ class Levels:
         logs = np.einsum("kdn,kdn->kn", self.misses, self.misses) / -2
         return (logs if priors is None else logs + np.log(priors + 0.02)).argmax(axis=0)
 
-    def typical(self, says: np.ndarray) -> np.ndarray:
-        """(3, n) the unmixed voxels, without lesions, vessels and the like. `says` (d,) weigh the contrasts."""
-        close = self.unmixed & (np.abs(self.misses * np.sqrt(says)[:, None]).max(axis=1) < USUAL)
+    def typical(self, contrast_weights: np.ndarray) -> np.ndarray:
+        """(3, n) the unmixed voxels, without lesions, vessels and the like. `contrast_weights` (d,) weigh the contrasts."""
+        close = self.unmixed & (np.abs(self.misses * np.sqrt(contrast_weights)[:, None]).max(axis=1) < USUAL)
         return np.where(close.sum(axis=1, keepdims=True) >= FEWEST, close, self.unmixed)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import atlas_maps, prior_maps
+from mriseg.atlas.atlas import Atlas
 from mriseg.preprocess.registration.nonlinear import Warp
 from mriseg.resampling import Image, transformed
 
@@ -30,13 +30,18 @@ class Sample:
 
 
 def draw_sample(
-    volumes: list[np.ndarray], mask: Image, warp: Warp | None, rng: np.random.Generator, size: int = SAMPLE_SIZE
+    volumes: list[np.ndarray],
+    mask: Image,
+    atlas: Atlas | None,
+    warp: Warp | None,
+    rng: np.random.Generator,
+    size: int = SAMPLE_SIZE,
 ) -> Sample:
     inside = np.flatnonzero(mask.data)
     drawn = _spread_draw(inside, size, rng)
     representative = len(drawn)
-    if warp is not None:
-        carried = warp.carry(atlas_maps("ventricles"), warp.shift)
+    if atlas and warp:
+        carried = warp.carry(atlas.maps("ventricles"), warp.shift)
         ventricles = np.flatnonzero(mask.data & (carried.on_grid_of(mask)[0] > 0.5))
         drawn = np.concatenate([drawn, _spread_draw(ventricles, int(VENTRICLE_SHARE * size), rng)])
     size, rows, voxels = len(drawn), np.searchsorted(inside, drawn), np.array(np.unravel_index(drawn, mask.shape))
@@ -51,8 +56,8 @@ def draw_sample(
         means[contrast], roughness[contrast] = values.mean(axis=0), values.std(axis=0)
         grain[contrast] = (values[len(cube) // 2] - volume.take(nearest).mean(axis=0)) / np.sqrt(1 + 1 / len(nearest))
     priors, ordinary = None, np.ones(size, bool)
-    if warp is not None:
-        maps = prior_maps().at(warp.to_atlas(transformed(mask.affine, voxels)))
+    if atlas and warp:
+        maps = atlas.tissue_probabilities().at(warp.to_atlas(transformed(mask.affine, voxels)))
         priors, ordinary = maps[:3], maps[3] + maps[4] < 0.1
     return Sample(
         len(cube),

@@ -75,7 +75,7 @@ class Content:
     facts: Sequence[tuple[str, str]]  # inputs and versions, each with its heading
 
     @property
-    def verdict(self) -> str:
+    def classification(self) -> str:
         return "Check this result before use" if self.flags else "No automatic check found a problem"
 
     @property

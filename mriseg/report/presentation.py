@@ -12,7 +12,7 @@ from mriseg.io.labels import class_colours
 from mriseg.io.results.maps import ATYPICAL, LABELS, UNCERTAINTY, Map, corrected_key
 from mriseg.measures.volumes import DEFINITIONS
 from mriseg.model.evidence import Evidence
-from mriseg.model.model import LARGEST_LABEL, Model
+from mriseg.model.model import LARGEST_LABEL, Mode, Model
 from mriseg.report.content import Chart, Content, Key, Measure, Slice, Tissue
 from mriseg.report.cuts import Cut, choose_cuts
 from mriseg.report.nesting import nesting_of
@@ -45,7 +45,9 @@ def content_of(
         edited_ml=summary["edited_ml"],
         planes=planes_of(summary, model, grid, maps),
         charts=charts_of(summary, model, evidence),
-        nesting=nesting_of(model.centres / model.noise) if len(model.classes) > 2 and not model.is_tissues else None,
+        nesting=nesting_of(model.centres / model.noise)
+        if len(model.classes) > 2 and model.mode is Mode.DISCOVERY
+        else None,
         methods=methods,
         references=references_in(methods),
         facts=_facts(summary, grid),
@@ -103,16 +105,16 @@ def charts_of(summary: Mapping[str, Any], model: Model, evidence: Evidence) -> l
 
 
 def _chart(model: Model, index: int, values: np.ndarray, record: Mapping[str, Any]) -> Chart:
-    known, say = values[~np.isnan(values)], model.says[index]
+    known, weight = values[~np.isnan(values)], model.contrast_weights[index]
     centres, widths = model.centres[:, index], model.widths[:, index]
     low, high = np.percentile(known, [0.2, 99.8])
     low, high = min(low, (centres - widths).min()), max(high, (centres + 2 * widths).max())
     counts, edges = np.histogram(known, _BINS, (low, high))
     middles = (edges[:-1] + edges[1:]) / 2
-    lower, upper = np.exp(say * np.array(model.memberships.log_truth(middles, index)))
+    lower, upper = np.exp(weight * np.array(model.memberships.log_truth(middles, index)))
     notes = []
-    if say < 0.995:
-        notes.append(f"This contrast blurs the borders, so its truths are raised to the power {say:.2f}, as drawn.")
+    if weight < 0.995:
+        notes.append(f"This contrast blurs the borders, so its truths are raised to the power {weight:.2f}, as drawn.")
     if (missing := 1 - len(known) / len(values)) >= 0.005:
         notes.append(f"It does not reach {missing:.0%} of the brain, where its clause is left out.")
     intensities = middles * record["unit"] + record["zero"]

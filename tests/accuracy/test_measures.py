@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 import mriseg
-from mriseg.atlas.icbm152 import atlas_maps
+from mriseg.atlas.icbm152 import icbm152
 
 from phantom import Phantom, _bent_places
 
@@ -27,7 +27,7 @@ def test_each_side_has_its_true_tissue_and_ventricle(phantom, places, head_resul
     measures, half = head_result.summary["measures"], (places[0] < 0) == (side == "left")
     for tissue in ("GM", "WM"):
         assert measures[f"{tissue}_{side}_ml"] == pytest.approx(phantom.fractions[tissue][half].sum() * 0.008, rel=0.02)
-    ventricle = half & ndimage.binary_dilation(atlas_maps("ventricles").at(places)[0] > 0.5)
+    ventricle = half & ndimage.binary_dilation(icbm152().maps("ventricles").at(places)[0] > 0.5)
     assert measures[f"ventricles_{side}_ml"] == pytest.approx(phantom.fractions["CSF"][ventricle].sum() * 0.008, abs=1)
 
 

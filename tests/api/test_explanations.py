@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import mriseg
-from mriseg.atlas.icbm152 import atlas_maps
+from mriseg.atlas.icbm152 import icbm152
 from mriseg.describe.explanation_text import format_truth
 
 from phantom import tissue_levels, voxels
@@ -99,7 +99,7 @@ def test_places_have_their_anatomical_names(flipped_result, atlas_mm, place):
 
 def test_the_warp_lays_the_atlas_ventricles_on_the_scans(phantom, t1_folder, discovered_result):
     points = nib.affines.apply_affine(phantom.affine, np.argwhere(phantom.mask)).T
-    ventricles = atlas_maps("ventricles").at(mriseg.load(t1_folder).warp.to_atlas(points))[0] > 0.5
+    ventricles = icbm152().maps("ventricles").at(mriseg.load(t1_folder).warp.to_atlas(points))[0] > 0.5
     assert np.mean(phantom.labels[phantom.mask][ventricles] == 1) > 0.85
     assert discovered_result.warp is None
 

@@ -10,7 +10,7 @@ from nibabel.processing import resample_to_output
 from painting import contents, paint, pure_white
 
 import mriseg
-from mriseg.atlas.icbm152 import atlas_maps
+from mriseg.atlas.icbm152 import icbm152
 
 from phantom import voxels
 
@@ -28,7 +28,7 @@ def halves(phantom):
 
 @pytest.fixture(scope="module")
 def hemispheres():
-    brain = atlas_maps("depth")
+    brain = icbm152().maps("depth")
     return nib.Nifti1Image(
         (np.where(brain.points()[0] < 0, 1, 2) * (brain.data[0] > -3)).astype(np.uint8), brain.affine
     )

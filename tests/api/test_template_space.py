@@ -9,7 +9,7 @@ import pytest
 import SimpleITK as sitk
 
 import mriseg
-from mriseg.atlas.icbm152 import atlas_maps
+from mriseg.atlas.icbm152 import icbm152
 
 from phantom import dice, make_phantom, rigid_motion, voxels
 
@@ -99,7 +99,7 @@ def test_the_saved_transform_never_folds(folder, oblique):
 
 
 def test_it_fits_the_template_better_than_the_default_warp(result, phantom, oblique):
-    template = atlas_maps("WM")
+    template = icbm152().maps("WM")
     white, ours = template.data[0] > 0.5, voxels(result.mni.fractions["WM"]) > 0.5
     native_points = nib.affines.apply_affine(phantom.affine, np.argwhere(phantom.mask)).T
     default = dice(template.at(result.warp.to_atlas(native_points))[0] > 0.5, phantom.labels[phantom.mask] == 3)

@@ -13,7 +13,7 @@ from isal import igzip
 
 import mriseg
 from mriseg.io.results.evidence_file import evidence_bytes
-from mriseg.model.labelling import judge
+from mriseg.model.labelling import classify
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=80)
@@ -42,7 +42,7 @@ def holding(path, content):
 def use(folder):
     result = mriseg.load(folder)
     evidence, positions = result.evidence()[:2]
-    assert judge(result.model, evidence).classes.shape == result.labels.get_fdata().ravel("F")[positions].shape
+    assert classify(result.model, evidence).classes.shape == result.labels.get_fdata().ravel("F")[positions].shape
     assert repr(result) and result.descriptions.keys() == result.fractions.keys()
     shutil.rmtree(result.save(folder.with_name("copy")))
 

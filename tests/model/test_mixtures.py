@@ -23,7 +23,7 @@ def test_known_mixtures_are_unmixed(three_contrast_result, pair):
     model, share = three_contrast_result.model, np.linspace(0, 1, 9)
     truth = np.zeros((3, len(share)))
     truth[list(pair)] = share, 1 - share
-    found = unmix(model, evidence_of(model, truth), film_odds=0)
+    found = unmix(model, evidence_of(model, truth), thin_csf_odds=0)
     np.testing.assert_allclose(found, truth, atol=0.125)  # a slight admixture is taken for noise
     np.testing.assert_allclose(found[:, ::2], truth[:, ::2], atol=0.02)
 
@@ -32,12 +32,12 @@ def test_a_missing_contrast_is_left_out_of_the_mixture(three_contrast_result):
     model, truth = three_contrast_result.model, np.array([[0.5, 0], [0.5, 0.5], [0, 0.5]])
     evidence = evidence_of(model, truth)
     evidence.intensities[1:] = Evidence.of(np.full((2, 2), np.nan, np.float32), None).intensities
-    np.testing.assert_allclose(unmix(model, evidence, film_odds=0), truth, atol=0.04)
+    np.testing.assert_allclose(unmix(model, evidence, thin_csf_odds=0), truth, atol=0.04)
 
 
 def test_any_intensities_give_fractions_that_sum_to_one(three_contrast_result):
     values = np.random.default_rng(0).normal(1, 8, (3, 5000)).astype(np.float32)
-    fractions = unmix(three_contrast_result.model, Evidence.of(values, None), film_odds=0.3)
+    fractions = unmix(three_contrast_result.model, Evidence.of(values, None), thin_csf_odds=0.3)
     assert fractions.min() >= 0
     np.testing.assert_allclose(fractions.sum(axis=0), 1, atol=1e-5)
 

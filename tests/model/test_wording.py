@@ -3,22 +3,23 @@
 import numpy as np
 import pytest
 
+from mriseg.atlas.atlas import GM, WM
 from mriseg.cluster.fuzzy.membership import Memberships
 from mriseg.describe.details import details
 from mriseg.describe.sentences import Wording
 from mriseg.describe.vocabulary import Vocabulary
-from mriseg.model.model import GM, WM, Model, TissueClass
+from mriseg.model.model import Model, TissueClass
 
 T1, FLAT = [0.2, 0.8, 1.2], [0.2, 1.0, 1.01]
 
 
-def worded(contrasts, width=0.05, drift=0.0, says=None, **terms):
+def worded(contrasts, width=0.05, drift=0.0, contrast_weights=None, **terms):
     """`contrasts` has each one's three centres, and the four subsets' centres span `drift`. The unit is 1000."""
     centres = np.array(list(contrasts.values())).T + np.linspace(-drift / 2, drift / 2, 4)[:, None, None]
     memberships = Memberships(centres, np.full_like(centres, width), np.zeros(centres.shape[1:], np.int8))
-    classes = tuple(TissueClass(name, name) for name in ("CSF", "GM", "WM"))
+    classes = tuple(TissueClass(name, name).with_anatomy() for name in ("CSF", "GM", "WM"))
     ones = np.ones(len(contrasts))
-    model = Model(tuple(contrasts), classes, memberships, ones * (says or 1), (), True)
+    model = Model(tuple(contrasts), classes, memberships, ones * (contrast_weights or 1), (), True)
     return Wording(model, Vocabulary(**terms), 1000 * ones, 0 * ones, frozenset({"image"}))
 
 
@@ -50,7 +51,7 @@ def test_the_telling_contrast_and_the_idle_one_are_named():
 
 
 def test_a_contrast_with_little_say_does_not_count_as_telling():
-    wording = worded({"T1w": T1, "T2w": [3.0, 1.3, 0.7]}, says=[1, 0.004])
+    wording = worded({"T1w": T1, "T2w": [3.0, 1.3, 0.7]}, contrast_weights=[1, 0.004])
     assert "best told from it on T1w" in told(wording)
     assert "T2w adds next to nothing, as it is blurrier than T1w" in told(wording)
     assert "more or less medium on T2w" in wording.sentence(GM)

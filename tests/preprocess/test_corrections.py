@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from mriseg.preprocess.bias_field import estimate_shading
+from mriseg.atlas.icbm152 import icbm152
+from mriseg.preprocess.bias_field import estimate_bias_field
 from mriseg.preprocess.brain_mask import find_brain
 from mriseg.preprocess.denoising import denoise
 from mriseg.preprocess.registration.coregistration import find_motion
@@ -17,7 +18,7 @@ from phantom import rigid_motion, voxels
 @pytest.fixture(scope="module")
 def brain(phantom):
     scan = Scan.of("T1w", Image(voxels(phantom.scan(shading=0)), phantom.affine))
-    return find_brain(scan, None, "", True, np.random.default_rng(0))
+    return find_brain(scan, None, "", icbm152(), np.random.default_rng(0))
 
 
 @pytest.mark.parametrize(("degrees", "millimetres"), [(0, 0), (3, 2), (8, 6), (30, 20)])
@@ -25,7 +26,7 @@ def test_a_rigid_motion_between_contrasts_is_recovered(phantom, brain, degrees, 
     turn, shift = np.random.default_rng(degrees).uniform(-1, 1, (2, 3))
     motion = rigid_motion(degrees * turn, millimetres * shift)
     other = Scan.of("T2w", Image(voxels(phantom.scan("T2w")), motion @ phantom.affine))
-    found = find_motion(brain.scan, brain.mask, other, brain.pose)
+    found = find_motion(brain.scan, brain.mask, other, brain.affine_fit)
     points = brain.scan.image.points()[:, brain.mask]
     assert np.linalg.norm(transformed(found, points) - transformed(motion, points), axis=0).max() < 0.4
 
@@ -36,8 +37,8 @@ def test_a_shading_field_is_recovered(brain, strength):
     x, y, z = np.meshgrid(*(np.linspace(-1, 1, size) for size in shape), indexing="ij")
     log_gain = strength * (x - 0.6 * y * z + np.cos(2 * y) / 2)
     shaded = brain.scan.image.data * np.exp(log_gain, dtype=np.float32)
-    sample = draw_sample([shaded], brain.scan.image.holding(brain.mask), brain.warp, rng)
-    found = np.log(estimate_shading(sample, shape).gain(0, shape))
+    sample = draw_sample([shaded], brain.scan.image.holding(brain.mask), brain.atlas, brain.warp, rng)
+    found = np.log(estimate_bias_field(sample, shape).gain(0, shape))
     assert np.std((found - log_gain)[brain.mask]) < 0.015
     assert abs(found[brain.mask].mean()) < 0.005
 

@@ -10,6 +10,7 @@ from mriseg.cluster.estimators.base import Seed
 from mriseg.cluster.estimators.t2sfpc import T2SFPC
 from mriseg.cluster.fuzzy.logic import Logic
 from mriseg.cluster.fuzzy.membership import Memberships
+from mriseg.cluster.fuzzy.predicates import Truths
 from mriseg.cluster.fuzzy.prototypes import MAX_CLUSTERS
 from mriseg.cluster.fuzzy.som import Codebook
 
@@ -40,13 +41,13 @@ class SFPC(T2SFPC):
             random_state=random_state,
         )
 
-    def _log_truths(self, rows: np.ndarray, memberships: Memberships) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _truths(self, rows: np.ndarray, memberships: Memberships) -> Iterator[Truths]:
         pairs = zip(memberships.centres[:, None], memberships.widths[:, None], strict=True)
-        of_one_map = super()._log_truths
+        of_one_map = super()._truths
         maps = [of_one_map(rows, replace(memberships, centres=centres, widths=widths)) for centres, widths in pairs]
-        for bounds in zip(*maps, strict=True):
-            truths = np.max([upper for _, upper in bounds], axis=0)
-            yield truths, truths
+        for chunk in zip(*maps, strict=True):
+            truest = np.max([truths.upper for truths in chunk], axis=0)
+            yield Truths((), truest, truest)
 
 
 class T2DFPC(T2SFPC):

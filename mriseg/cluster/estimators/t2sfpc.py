@@ -11,9 +11,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mriseg.cluster.estimators.base import DescribedClustering, Seed, generator_of
 from mriseg.cluster.fuzzy.bic import knee
-from mriseg.cluster.fuzzy.logic import Logic, fuzzy_and, log_measure, truest
+from mriseg.cluster.fuzzy.logic import Logic, truest
 from mriseg.cluster.fuzzy.membership import Memberships
-from mriseg.cluster.fuzzy.prototypes import MAX_CLUSTERS, bic_curve, find_prototypes
+from mriseg.cluster.fuzzy.predicates import Clause, Truths, conjunction
+from mriseg.cluster.fuzzy.prototypes import MAX_CLUSTERS, bic_curve, find_prototypes, partition
 from mriseg.cluster.fuzzy.scaling import fit_scaling
 from mriseg.cluster.fuzzy.som import MAX_UNITS, Codebook, fit_codebook
 from mriseg.cluster.fuzzy.tuning import tune
@@ -69,7 +70,7 @@ class T2SFPC(DescribedClustering):
         sample = rows[rng.choice(len(rows), min(len(rows), self.n_subsets * most), replace=False)]
         self._scaling, sample = fit_scaling(sample)
 
-        subsets = np.array_split(sample, np.clip(len(sample) // max(fewest, self.n_clusters or 0), 1, self.n_subsets))
+        subsets = partition(sample, self.n_subsets, max(fewest, self.n_clusters or 0))
         codebooks = list(map(self._codebook, subsets))
         self.bic_ = None
         if self.n_clusters is None:
@@ -79,7 +80,7 @@ class T2SFPC(DescribedClustering):
             self.n_clusters_ = self.n_clusters
 
         self._scaled = tune(find_prototypes(codebooks, self.n_clusters_, rng), subsets, steps=self.tuning_steps)
-        self.memberships_ = self._scaled.rescaled(self._scaling.half_range, self._scaling.middle)
+        self.memberships_ = self._scaling.restored(self._scaled)
         self.labels_ = self._label(rows)
         return self
 
@@ -91,8 +92,8 @@ class T2SFPC(DescribedClustering):
     def predict_truth(self, X: ArrayLike) -> np.ndarray:
         """(n, K, 2) the lower and upper truth of each cluster's predicate for each row."""
         check_is_fitted(self)
-        chunks = self._log_truths(self._validated(X, reset=False), self._scaled)
-        return np.concatenate([np.exp(bounds).T for bounds in chunks])
+        chunks = self._truths(self._validated(X, reset=False), self._scaled)
+        return np.concatenate([np.exp([truths.lower, truths.upper]).T for truths in chunks])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -115,15 +116,17 @@ class T2SFPC(DescribedClustering):
         return fit_codebook(subset, max_units=max(MAX_UNITS, units_needed))
 
     def _label(self, rows: np.ndarray) -> np.ndarray:
-        chunks = self._log_truths(rows, self._scaled)
-        return np.concatenate([truest(log_measure(*bounds)) for bounds in chunks], dtype=np.int64)
+        chunks = self._truths(rows, self._scaled)
+        return np.concatenate([truest(truths.scores) for truths in chunks], dtype=np.int64)
 
-    def _log_truths(self, rows: np.ndarray, memberships: Memberships) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The predicates' lower and upper log truths, each (K, n), for one chunk of rows after another."""
+    def _truths(self, rows: np.ndarray, memberships: Memberships) -> Iterator[Truths]:
+        """The predicates' truths for one chunk of rows after another."""
         # A feature that was constant says nothing about the clusters, but a predicate needs one clause.
         features = np.flatnonzero(self._scaling.varies).tolist() or [0]
         for chunk in gen_batches(len(rows), CHUNK_ROWS):
             columns = [self._scaling.column(rows[chunk], feature) for feature in features]
-            lowers, uppers = zip(*map(memberships.log_truth, columns, features), strict=True)
-            n_known = (~np.isnan(columns)).sum(axis=0, dtype=np.int32)
-            yield fuzzy_and(lowers, self.logic, n_known), fuzzy_and(uppers, self.logic, n_known)
+            clauses = [
+                Clause(str(feature), *memberships.log_truth(column, feature))
+                for feature, column in zip(features, columns, strict=True)
+            ]
+            yield conjunction(clauses, self.logic, (~np.isnan(columns)).sum(axis=0, dtype=np.int32))

@@ -1,4 +1,4 @@
-"""From the subsets' codebooks to one matched set of cluster prototypes."""
+"""From disjoint subsets of the rows, through their codebooks, to one matched set of cluster prototypes."""
 
 from collections.abc import Callable, Sequence
 from itertools import permutations
@@ -14,6 +14,11 @@ CentreFinder = Callable[[Codebook, int, np.random.Generator], np.ndarray]
 
 MAX_CLUSTERS = 9
 MOST_TO_PERMUTE = 7  # up to here, trying every order is quicker than importing SciPy's solver
+
+
+def partition(rows: np.ndarray, n_subsets: int, fewest: int) -> list[np.ndarray]:
+    """Disjoint subsets of shuffled `rows`. There are fewer than asked for if each would not have `fewest` rows."""
+    return np.array_split(rows, np.clip(len(rows) // fewest, 1, n_subsets))
 
 
 def fcm_centres(codebook: Codebook, n_clusters: int, rng: np.random.Generator) -> np.ndarray:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mriseg.cluster.fuzzy.membership import Memberships
+
 TAIL = 0.01  # the share of rows, at each end of a feature, that may be wild
 
 
@@ -14,6 +16,18 @@ class Scaling:
     middle: np.ndarray
     half_range: np.ndarray
     varies: np.ndarray
+
+    @classmethod
+    def by(cls, units: np.ndarray) -> "Scaling":
+        """A plain division by `units` (d,)."""
+        return cls(np.zeros_like(units), units, np.ones(len(units), bool))
+
+    def scaled(self, rows: np.ndarray) -> np.ndarray:
+        return (rows - self.middle) / self.half_range
+
+    def restored(self, memberships: Memberships) -> Memberships:
+        """Functions of scaled rows, in the features' own units."""
+        return memberships.rescaled(self.half_range, self.middle)
 
     def column(self, rows: np.ndarray, feature: int) -> np.ndarray:
         """(n,) one feature of `rows` (n, d) in float32, with the fitted range at -1 to 1."""
@@ -36,4 +50,4 @@ def fit_scaling(rows: np.ndarray) -> tuple[Scaling, np.ndarray]:
 
     least, most = np.nanmin(rows, axis=0), np.nanmax(rows, axis=0)
     scaling = Scaling((least + most) / 2, np.where(most > least, (most - least) / 2, 1.0), most > least)
-    return scaling, (rows - scaling.middle) / scaling.half_range
+    return scaling, scaling.scaled(rows)

@@ -1,6 +1,6 @@
 """A batch self-organising map that sizes itself and reduces rows to a small weighted codebook."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,6 +34,10 @@ class Codebook:
     def of_rows(cls, rows: np.ndarray) -> "Codebook":
         """Each of the complete `rows` (n, d) as a unit of its own, for methods that use no map."""
         return cls(rows, np.ones(len(rows)), np.zeros_like(rows), np.ones_like(rows))
+
+    def rescaled(self, scale: np.ndarray) -> "Codebook":
+        """The codebook of the same rows times `scale` (d,)."""
+        return replace(self, vectors=self.vectors * scale, variances=self.variances * scale**2)
 
     def moments(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Counts, means and variances, each (K, d), of the rows in groups that hold `shares` (K, u) of each unit."""

@@ -24,14 +24,14 @@ _WARP_KEYS = ("pose", "shift", "shift_affine")
 def storable_warp(warp: Warp, brain: Image) -> Warp:
     """The warp as the file keeps it: rounded, and over the brain's box alone, so that it holds no shape of a face."""
     lattice = brain.lattice(_WARP_VOXEL_MM)
-    return Warp(warp.pose, lattice.holding(np.rint(warp.shift.on_grid_of(lattice) * _WARP_STEPS) / _WARP_STEPS))
+    return Warp(warp.affine, lattice.holding(np.rint(warp.shift.on_grid_of(lattice) * _WARP_STEPS) / _WARP_STEPS))
 
 
 def evidence_bytes(evidence: Evidence, positions: np.ndarray, warp: Warp | None = None) -> bytes:
     """`positions` (n,) are the voxels' flat indices in the labels' Fortran order."""
     arrays = {field.name: part for field in fields(evidence) if (part := getattr(evidence, field.name)) is not None}
     if warp:
-        arrays |= zip(_WARP_KEYS, (warp.pose, warp.shift.data.astype(np.float16), warp.shift.affine), strict=True)
+        arrays |= zip(_WARP_KEYS, (warp.affine, warp.shift.data.astype(np.float16), warp.shift.affine), strict=True)
     archive = io.BytesIO()
     steps = np.diff(positions, prepend=np.int32(0))  # nearly all alike, so they pack well
     np.savez(archive, steps=steps, **arrays)
@@ -77,6 +77,6 @@ def _fits_grid(steps: np.ndarray, n_voxels: int) -> bool:
 def _fits_model(arrays: dict[str, np.ndarray], model: Model, count: int) -> bool:
     each_class = (np.uint8, (len(model.classes), count))
     wanted = {"intensities": (np.int16, (len(model.contrasts), count)), "neighbours": each_class}
-    if model.uses_place:
+    if model.has_priors:
         wanted |= {"place": each_class, "exceptions": (np.uint8, (2, count))}
     return {name: (array.dtype, array.shape) for name, array in arrays.items()} == wanted

@@ -13,7 +13,7 @@ from mriseg.errors import InputError
 from mriseg.io import Grid, nifti_bytes, read_volume
 from mriseg.io.results.edited_labels import in_order_of, read_edited
 from mriseg.model.ambiguity import ambiguous_sets
-from mriseg.model.labelling import SCORE_STEPS, Verdict
+from mriseg.model.labelling import SCORE_STEPS, Classification
 from mriseg.model.model import Model
 from mriseg.model.partial_volume import FRACTION_STEPS
 
@@ -58,12 +58,12 @@ def spread_out(values: np.ndarray, positions: np.ndarray, grid: Grid) -> np.ndar
 
 
 def fresh_maps(
-    subject: Subject, positions: np.ndarray, model: Model, verdict: Verdict, masses: dict[str, np.ndarray]
+    subject: Subject, positions: np.ndarray, model: Model, classification: Classification, masses: dict[str, np.ndarray]
 ) -> dict[str, Map]:
     prepared = subject.prepared
-    voxels = {LABELS: model.labels_for(verdict.classes), MASK: np.ones_like(verdict.classes)}
-    voxels |= {UNCERTAINTY: verdict.uncertainty, ATYPICAL: verdict.atypical}
-    voxels |= dict(zip(map(fraction_key, model.names), verdict.fractions, strict=True))
+    voxels = {LABELS: model.labels_for(classification.classes), MASK: np.ones_like(classification.classes)}
+    voxels |= {UNCERTAINTY: classification.uncertainty, ATYPICAL: classification.atypical}
+    voxels |= dict(zip(map(fraction_key, model.names), classification.fractions, strict=True))
     voxels |= {mass_key(name): values for name, values in masses.items()}
     slopes = _slopes(model, bool(masses))
     maps = {

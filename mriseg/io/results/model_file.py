@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import TISSUES
+from mriseg.atlas.atlas import TISSUES
 from mriseg.cluster.fuzzy.membership import Memberships
 from mriseg.cluster.fuzzy.som import Codebook
 from mriseg.errors import InputError, OutputError
@@ -17,7 +17,7 @@ from mriseg.io.names import one_line
 from mriseg.io.refusal import Unusable, naming
 from mriseg.io.results.finding import read_json, require_format
 from mriseg.io.whole_file import check_file_destination
-from mriseg.model.model import LARGEST_LABEL, MOST_CLASSES, Model, TissueClass
+from mriseg.model.model import LARGEST_LABEL, MOST_CLASSES, Mode, Model, TissueClass
 
 FORMAT_VERSION = 1
 _REMEDY = "give a model file that mriseg wrote"
@@ -27,10 +27,10 @@ def model_bytes(model: Model) -> bytes:
     content = {
         "format_version": FORMAT_VERSION,
         "contrasts": model.contrasts,
-        "classes": [asdict(entry) for entry in model.classes],
+        "classes": [{"name": entry.name, "tissue": entry.tissue, "label": entry.label} for entry in model.classes],
         "atlas": model.atlas,
         "memberships": asdict(model.memberships),
-        "says": model.says,
+        "says": model.contrast_weights,
         "codebooks": [asdict(codebook) for codebook in model.codebooks],
     }
     return (json.dumps(content, default=np.ndarray.tolist, allow_nan=False) + "\n").encode()
@@ -51,6 +51,7 @@ def read_model(path: str | os.PathLike[str]) -> Model:
 def model_from(content: dict[str, Any]) -> Model:
     contrasts = _names(content["contrasts"])
     classes = tuple(TissueClass(entry["name"], entry["tissue"], entry.get("label")) for entry in content["classes"])
+    classes = tuple(entry.with_anatomy() for entry in classes) if content["atlas"] else classes
     _names([entry.name for entry in classes])
     if not 2 <= len(classes) <= MOST_CLASSES or any(entry.tissue not in (*TISSUES, None) for entry in classes):
         raise ValueError(f"it needs 2 to {MOST_CLASSES} classes, each of a known tissue or none")
@@ -59,11 +60,16 @@ def model_from(content: dict[str, Any]) -> Model:
     widths = _array(stored, "widths", centres.shape, 1e-4)
     shoulders = np.sign(_array(stored, "shoulders", shape, -1)).astype(np.int8)
     codebooks = tuple(_codebook(book, len(contrasts)) for book in content["codebooks"])
-    memberships, says = Memberships(centres, widths, shoulders), np.minimum(_array(content, "says", shape[1:], 1e-4), 1)
-    model = Model(contrasts, classes, memberships, says, codebooks, bool(content["atlas"]))
+    memberships, contrast_weights = (
+        Memberships(centres, widths, shoulders),
+        np.minimum(_array(content, "says", shape[1:], 1e-4), 1),
+    )
+    model = Model(contrasts, classes, memberships, contrast_weights, codebooks, bool(content["atlas"]))
     if len({label for label in model.labels if type(label) is int and 0 < label <= LARGEST_LABEL}) < len(classes):
         raise ValueError(f"its labels must be distinct, from 1 to {LARGEST_LABEL}")
-    if model.is_tissues and not all(entry.label and (entry.tissue or not model.atlas) for entry in classes[3:]):
+    if model.mode is Mode.TISSUES and not all(
+        entry.label and (entry.tissue or not model.atlas) for entry in classes[3:]
+    ):
         raise ValueError("a class beyond the three tissues needs a label, and a tissue for its place")
     return model
 

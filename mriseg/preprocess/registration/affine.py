@@ -6,8 +6,8 @@ from functools import reduce
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import BRAIN_CENTRE, GUIDE_SIGMAS, guide
-from mriseg.preprocess.registration.linear import TYPICAL_SIZE, Comparison, Match, Overview, about, rotation
+from mriseg.atlas.atlas import GUIDE_SIGMAS_MM, Atlas
+from mriseg.preprocess.registration.linear import Comparison, Match, Overview, ShapePrior, about, rotation
 from mriseg.resampling import transformed
 
 SURE_AGREEMENT = 0.52  # a wrong pose stays below this, so no other need be tried
@@ -27,7 +27,8 @@ _AXIS_SWAPS = [
 
 
 @dataclass(frozen=True)
-class Pose:
+class AffineFit:
+    atlas: Atlas
     matrix: np.ndarray  # atlas millimetres to scan millimetres
     whole_head: bool
     agreement: float  # correlation of the brain's interior with the atlas's
@@ -54,51 +55,58 @@ _ATTEMPTS = (
 )
 
 
-def find_pose(scan: Overview, may_be_stripped: bool) -> Pose:
+def register_affine(atlas: Atlas, scan: Overview, may_be_stripped: bool) -> AffineFit:
     """The best pose of the atlas. The usual head is looked for first, and others until one is clearly right."""
-    interior = Comparison.of(*guide("interior"), scan, GUIDE_SIGMAS["fine"], squashed=True)
-    poses = []
+    interior = Comparison.of(*atlas.read_guide("interior"), scan, GUIDE_SIGMAS_MM["fine"], squashed=True)
+    fits = []
     for attempt, with_head in itertools.product(_ATTEMPTS, (False, True) if may_be_stripped else (True,)):
-        matrix = _search(scan, interior, with_head, attempt)
-        poses.append(Pose(matrix, not may_be_stripped or _has_scalp(scan, matrix), interior.correlation(matrix)))
-        if poses[-1].agreement > SURE_AGREEMENT:
+        matrix = _search(atlas, scan, interior, with_head, attempt)
+        fits.append(
+            AffineFit(
+                atlas, matrix, not may_be_stripped or _has_scalp(atlas, scan, matrix), interior.correlation(matrix)
+            )
+        )
+        if fits[-1].agreement > SURE_AGREEMENT:
             break
     # Many tries make a lucky score likelier, so a later pose must be clearly better.
-    return reduce(lambda best, pose: pose if pose.agreement > best.agreement + 0.05 else best, poses)
+    return reduce(lambda best, affine_fit: affine_fit if affine_fit.agreement > best.agreement + 0.05 else best, fits)
 
 
-def _has_scalp(scan: Overview, matrix: np.ndarray) -> bool:
-    shell = transformed(matrix, guide("scalp")[0])
+def _has_scalp(atlas: Atlas, scan: Overview, matrix: np.ndarray) -> bool:
+    shell = transformed(matrix, atlas.read_guide("scalp")[0])
     shell = shell[:, scan.sees(transformed(np.linalg.inv(scan.affine), shell))]
     return np.count_nonzero(scan.at(shell) > 0.05) > 0.4 * shell.shape[1]
 
 
-def _search(scan: Overview, interior: Comparison, whole_head: bool, attempt: _Attempt) -> np.ndarray:
+def _search(atlas: Atlas, scan: Overview, interior: Comparison, whole_head: bool, attempt: _Attempt) -> np.ndarray:
     zoom = np.diag([attempt.size] * 3 + [1])
     scan = replace(scan, affine=np.linalg.solve(zoom, scan.affine))
     coarse, middle, fine = (
-        Comparison.of(*guide(f"{'head' if whole_head else 'brain'}-{name}"), scan, sigma)
-        for name, sigma in GUIDE_SIGMAS.items()
+        Comparison.of(*atlas.read_guide(f"{'head' if whole_head else 'brain'}-{name}"), scan, sigma)
+        for name, sigma in GUIDE_SIGMAS_MM.items()
     )
-    starts = _starts(coarse, scan, attempt.turns, whole_head)[: attempt.n_starts]
-    rough = _distinct(coarse.best(starts, stiffness=1.5))[: attempt.n_starts // 3]
+    middle_mm, scale = atlas.sizes.centre_mm, atlas.sizes.typical_scale
+    starts = _starts(atlas, coarse, scan, attempt.turns, whole_head)[: attempt.n_starts]
+    rough = _distinct(coarse.best(starts, ShapePrior(scale, 1.5)), middle_mm)[: attempt.n_starts // 3]
     # The scalp looks like cortex, and a fit that is one layer off cannot slide out of it.
-    resized = [rough[0] @ about(size * np.eye(3), BRAIN_CENTRE, BRAIN_CENTRE) for size in (0.88, 1.08)]
-    better = middle.best(rough + resized, stiffness=0.6)
+    resized = [rough[0] @ about(size * np.eye(3), middle_mm, middle_mm) for size in (0.88, 1.08)]
+    better = middle.best(rough + resized, ShapePrior(scale, 0.6))
     best = min(better, key=lambda match: match.cost - 2 * interior.correlation(zoom @ match.matrix))
-    return zoom @ fine.best([best.matrix], stiffness=0.5)[0].matrix
+    return zoom @ fine.best([best.matrix], ShapePrior(scale, 0.5))[0].matrix
 
 
-def _distinct(matches: list[Match]) -> list[np.ndarray]:
+def _distinct(matches: list[Match], middle_mm: np.ndarray) -> list[np.ndarray]:
     """The matrices, less those that have settled within a few millimetres of a better one."""
-    corners, kept = BRAIN_CENTRE[:, None] + 60 * np.eye(3), list[np.ndarray]()
+    corners, kept = middle_mm[:, None] + 60 * np.eye(3), list[np.ndarray]()
     for match in matches:
         if all(np.abs(transformed(match.matrix - other, corners)).max() > 4 for other in kept):
             kept.append(match.matrix)
     return kept
 
 
-def _starts(comparison: Comparison, scan: Overview, turns: list[np.ndarray], whole_head: bool) -> list[np.ndarray]:
+def _starts(
+    atlas: Atlas, comparison: Comparison, scan: Overview, turns: list[np.ndarray], whole_head: bool
+) -> list[np.ndarray]:
     """For each turn, its best place on a lattice round the scan's centre of mass; the best turns first."""
     centre = transformed(scan.affine, np.argwhere(scan.data > 0.15).mean(axis=0)[:, None])
     # A neck or shoulders put the centre of mass well below the brain.
@@ -108,16 +116,17 @@ def _starts(comparison: Comparison, scan: Overview, turns: list[np.ndarray], who
         else ((0,), (-10, 0, 10), (-24, -12, 0, 12, 24))
     )
     shifts = np.array(list(itertools.product(*axes))).T
-    points, maps = comparison.points[:, ::3] - BRAIN_CENTRE[:, None], comparison.maps[::3]
+    middle_mm, typical = atlas.sizes.centre_mm, np.diag(atlas.sizes.typical_scale)
+    points, maps = comparison.points[:, ::3] - middle_mm[:, None], comparison.maps[::3]
     directions = np.linalg.qr(maps - maps.mean(axis=0))[0].astype(np.float32)
     to_voxels, values = np.linalg.inv(scan.affine), comparison.scan.data[0]
     found = []
     for turn in turns:
         places = centre + turn @ shifts
-        spread = (to_voxels[:3, :3] @ turn @ TYPICAL_SIZE @ points + 0.5).astype(np.float32)
+        spread = (to_voxels[:3, :3] @ turn @ typical @ points + 0.5).astype(np.float32)
         nearest = (transformed(to_voxels, places)[:, :, None] + spread[:, None]).astype(np.intp)
         read = values.take(np.ravel_multi_index(tuple(nearest), values.shape, mode="clip"))
         read -= read.mean(axis=1, keepdims=True)
         explained = np.square(read @ directions).sum(axis=1) / (np.square(read).sum(axis=1) + 1e-6)
-        found.append((explained.max(), about(turn @ TYPICAL_SIZE, BRAIN_CENTRE, places[:, explained.argmax()])))
+        found.append((explained.max(), about(turn @ typical, middle_mm, places[:, explained.argmax()])))
     return [matrix for _, matrix in sorted(found, key=lambda start: -start[0])]

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import BRAIN_CENTRE
 from mriseg.errors import InputError
-from mriseg.preprocess.registration.affine import Pose, find_pose
+from mriseg.preprocess.registration.affine import AffineFit, register_affine
 from mriseg.preprocess.registration.linear import Comparison, about, detail, nearest_rotation
 from mriseg.preprocess.scan import Scan
 from mriseg.resampling import Image, blur, interpolate, transformed, within
@@ -14,7 +13,7 @@ STILL_MM = 0.5  # less than this is the registration's own error, and resampling
 LEAST_OVERLAP = 0.03
 
 
-def find_motion(first: Scan, mask: np.ndarray, other: Scan, pose: Pose | None) -> np.ndarray:
+def find_motion(first: Scan, mask: np.ndarray, other: Scan, affine_fit: AffineFit | None) -> np.ndarray:
     """The rigid map from the first scan's millimetres to the other's. Refuses what is not the same head."""
     points = transformed(first.image.affine, np.argwhere(mask[::3, ::3, ::3]).T * 3)
     if within(transformed(np.linalg.inv(other.image.affine), points), other.image.shape).mean() < LEAST_OVERLAP:
@@ -22,7 +21,7 @@ def find_motion(first: Scan, mask: np.ndarray, other: Scan, pose: Pose | None) -
             f"{other.name}: does not overlap the brain in {first.name}; "
             "give contrasts of one head from one session, or register them first."
         )
-    if pose is None:  # nothing is known of this anatomy's size or shape, so the headers are trusted
+    if affine_fit is None:  # nothing is known of this anatomy's size or shape, so the headers are trusted
         return np.eye(4)
     fixed, moving = first.overview(2), other.overview(2)
     inner = first.image.holding(mask).coarsened(4, 1.0)
@@ -36,7 +35,7 @@ def find_motion(first: Scan, mask: np.ndarray, other: Scan, pose: Pose | None) -
     )
     motion = fine.best([coarse.best([np.eye(4)], None)[0].matrix], None)[0].matrix
     if fine.correlation(motion) < SAME_HEAD + 0.1:
-        far = fine.best([coarse.best([_by_atlas(pose, other)], None)[0].matrix], None)[0].matrix
+        far = fine.best([coarse.best([_by_atlas(affine_fit, other)], None)[0].matrix], None)[0].matrix
         motion = max(motion, far, key=fine.correlation)
     if fine.correlation(motion) < SAME_HEAD:
         raise InputError(
@@ -46,10 +45,12 @@ def find_motion(first: Scan, mask: np.ndarray, other: Scan, pose: Pose | None) -
     return np.eye(4) if np.linalg.norm(transformed(motion, points) - points, axis=0).mean() < STILL_MM else motion
 
 
-def _by_atlas(pose: Pose, other: Scan) -> np.ndarray:
-    theirs = find_pose(other.overview(), other.may_be_stripped).matrix
-    ours_at, theirs_at = (transformed(matrix, BRAIN_CENTRE[:, None])[:, 0] for matrix in (pose.matrix, theirs))
-    return about(nearest_rotation(theirs[:3, :3] @ np.linalg.inv(pose.matrix[:3, :3])), ours_at, theirs_at)
+def _by_atlas(affine_fit: AffineFit, other: Scan) -> np.ndarray:
+    theirs = register_affine(affine_fit.atlas, other.overview(), other.may_be_stripped).matrix
+    ours_at, theirs_at = (
+        transformed(matrix, affine_fit.atlas.sizes.centre_mm[:, None])[:, 0] for matrix in (affine_fit.matrix, theirs)
+    )
+    return about(nearest_rotation(theirs[:3, :3] @ np.linalg.inv(affine_fit.matrix[:3, :3])), ours_at, theirs_at)
 
 
 def resampled(other: Scan, motion: np.ndarray, wanted: Image) -> np.ndarray:

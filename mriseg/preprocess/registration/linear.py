@@ -12,7 +12,6 @@ from mriseg.resampling import Image, blur, interpolate, transformed
 
 BROAD_MM = 6.0
 _TISSUE_STEP = 0.1  # about the detail that grey beside white matter makes in an overview
-TYPICAL_SIZE = np.diag([0.94, 0.95, 0.89])  # the template is larger than most heads, and taller
 _LEVER_MM = 50.0  # steps are measured by how far they move a point this far from the centre
 _SPINS = np.cross(np.eye(3)[:, None], np.eye(3)).transpose(0, 2, 1)
 _RIGID_MOVES = np.vstack([np.pad(_SPINS, [(0, 0), (0, 0), (0, 1)]).reshape(3, 12), np.eye(12)[3::4]]).T
@@ -28,6 +27,14 @@ class Overview(Image):
         """Which `voxels` (3, ...) lie where the scanner looked."""
         x, y, z = ((line >= low) & (line <= high) for line, low, high in zip(voxels, *self.limits, strict=True))
         return x & y & z
+
+
+@dataclass(frozen=True)
+class ShapePrior:
+    """Holds an affine map near a rotation of a head that is `scale` (3,) times the template."""
+
+    scale: np.ndarray
+    stiffness: float
 
 
 @dataclass(frozen=True)
@@ -61,17 +68,17 @@ class Comparison:
         products, _ = self._products(matrix, np.zeros((12, 0)))
         return float(np.sqrt(max(1 - products[0, 0], 0)))
 
-    def best(self, starts: list[np.ndarray], stiffness: float | None) -> list[Match]:
-        """Each start refined, the best first. `stiffness` holds an affine to a head's shape; None is rigid."""
-        return sorted((self._refine(start, stiffness) for start in starts), key=lambda match: match.cost)
+    def best(self, starts: list[np.ndarray], shape: ShapePrior | None) -> list[Match]:
+        """Each start refined, the best first. Without a prior on the `shape`, the map is rigid."""
+        return sorted((self._refine(start, shape) for start in starts), key=lambda match: match.cost)
 
-    def _refine(self, matrix: np.ndarray, stiffness: float | None) -> Match:
+    def _refine(self, matrix: np.ndarray, shape: ShapePrior | None) -> Match:
         """Gauss-Newton on the log of the variance that the maps leave unexplained."""
         centre = self.points.mean(axis=1)
-        moves = _RIGID_MOVES if stiffness is None else np.eye(12)
+        moves = _RIGID_MOVES if shape is None else np.eye(12)
         for _ in range(10):
             products, seen = self._products(matrix, moves)
-            strain, strain_slopes = _strain(matrix, stiffness or 0)
+            strain, strain_slopes = _strain(matrix, shape or ShapePrior(np.ones(3), 0))
             strain_slopes = strain_slopes @ moves
             unexplained = max(products[0, 0], 1e-3)
             cost = np.log(unexplained) * seen**0.25 + strain @ strain  # a small overlap fits anything
@@ -82,7 +89,7 @@ class Comparison:
             change = (moves @ step).reshape(3, 4) / max(1, np.abs(step).max() / 8)
             linear = np.eye(3) + change[:, :3] / _LEVER_MM
             matrix = matrix @ about(
-                nearest_rotation(linear) if stiffness is None else linear, centre, centre + change[:, 3]
+                nearest_rotation(linear) if shape is None else linear, centre, centre + change[:, 3]
             )
             if np.abs(step).max() < 0.03:
                 break
@@ -136,10 +143,10 @@ def nearest_rotation(linear: np.ndarray) -> np.ndarray:
     return left @ right
 
 
-def _strain(matrix: np.ndarray, stiffness: float) -> tuple[np.ndarray, np.ndarray]:
+def _strain(matrix: np.ndarray, shape: ShapePrior) -> tuple[np.ndarray, np.ndarray]:
     """How far a transform is from a turned head of typical size, and how that changes with each of the 12 moves."""
-    shrink = np.linalg.inv(TYPICAL_SIZE)
+    shrink = np.linalg.inv(np.diag(shape.scale))
     metric = shrink @ matrix[:3, :3].T @ matrix[:3, :3]
     moved = metric @ np.eye(12).reshape(12, 3, 4)[:, :, :3] @ shrink / _LEVER_MM
     slopes = (moved + moved.transpose(0, 2, 1)).reshape(12, 9).T
-    return stiffness * (metric @ shrink - np.eye(3)).ravel(), stiffness * slopes
+    return shape.stiffness * (metric @ shrink - np.eye(3)).ravel(), shape.stiffness * slopes

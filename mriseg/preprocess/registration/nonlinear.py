@@ -4,25 +4,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import appearance, atlas_maps
+from mriseg.preprocess.registration.affine import AffineFit
 from mriseg.preprocess.registration.linear import Overview
 from mriseg.resampling import Image, along_axes, blur, blurring, bounding_box, interpolate, transformed
 
 
 @dataclass(frozen=True)
 class Warp:
-    """A point x of the scan, in millimetres, shows the atlas at inverse(pose) applied to x + shift(x)."""
+    """A point x of the scan, in millimetres, shows the atlas at inverse(affine) applied to x + shift(x)."""
 
-    pose: np.ndarray
+    affine: np.ndarray
     shift: Image  # three channels, in millimetres
 
     def to_atlas(self, points: np.ndarray) -> np.ndarray:
         """Atlas millimetres of scan `points` (3, ...)."""
-        return transformed(np.linalg.inv(self.pose), points + self.shift.at(points))
+        return transformed(np.linalg.inv(self.affine), points + self.shift.at(points))
 
     def carry(self, maps: Image, grid: Image) -> Image:
         """Atlas maps on a grid that is parallel to the scan's."""
-        posed = Image(maps.data, self.pose @ maps.affine)
+        posed = Image(maps.data, self.affine @ maps.affine)
         return grid.holding(posed.at(grid.points() + self.shift.on_grid_of(grid)))
 
 
@@ -40,20 +40,20 @@ TO_FIND_THE_BRAIN = (Stage(6, 10, 14.0, 7.0),)  # stiff, or the cortex would sli
 TO_FIND_THE_TISSUES = (Stage(6, 15, 8.0, 3.5), Stage(3, 10, 4.5, 2.0))
 
 
-def bend(pose: np.ndarray, scan: Overview, whole_head: bool, stages: tuple[Stage, ...]) -> Warp:
+def register_nonlinear(affine_fit: AffineFit, scan: Overview, whole_head: bool, stages: tuple[Stage, ...]) -> Warp:
     """The warp that best lays the atlas, drawn in the scan's own contrast, on the scan."""
-    warp = Warp(pose, scan.holding(np.zeros((3, 1, 1, 1), np.float32)))
-    maps = appearance(whole_head)
+    warp = Warp(affine_fit.matrix, scan.holding(np.zeros((3, 1, 1, 1), np.float32)))
+    maps, depth = affine_fit.atlas.appearance(whole_head), affine_fit.atlas.maps("depth")
     for stage in stages:
         target = scan.coarsened(stage.voxel_mm)
         target = target.cropped(bounding_box(target.data > 0.05, 2))  # empty space has nothing to match
         measured = scan.sees(transformed(np.linalg.inv(scan.affine), target.points())).astype(np.float32)
-        warp = _demons(warp, *_alike(warp, target, measured, maps), measured, stage)
+        warp = _demons(warp, *_alike(warp, target, measured, maps, depth), measured, stage)
     return warp
 
 
 def _demons(warp: Warp, target: Image, template: Image, measured: np.ndarray, stage: Stage) -> Warp:
-    to_template = np.linalg.inv(warp.pose @ template.affine) @ target.affine
+    to_template = np.linalg.inv(warp.affine @ template.affine) @ target.affine
     voxels = np.indices(target.shape, np.float32)
     to_millimetres = target.affine.copy()
     to_millimetres[:3, 3] = 0
@@ -71,14 +71,14 @@ def _demons(warp: Warp, target: Image, template: Image, measured: np.ndarray, st
         pooled = along_axes(pull, fluid)
         shift += pooled[:3] * (1.5 / (pooled[3] + np.float32(0.02)))
         shift = along_axes(shift, elastic)
-    return Warp(warp.pose, target.holding(transformed(to_millimetres, shift)))
+    return Warp(warp.affine, target.holding(transformed(to_millimetres, shift)))
 
 
-def _alike(warp: Warp, scan: Image, measured: np.ndarray, maps: Image) -> tuple[Image, Image]:
+def _alike(warp: Warp, scan: Image, measured: np.ndarray, maps: Image, depth: Image) -> tuple[Image, Image]:
     """The scan without its shading, and the atlas in the scan's contrast; both in units of the scan's spread."""
     sparse = Image(scan.data[::2, ::2, ::2], scan.affine @ np.diag([2, 2, 2, 1]))
     basis = warp.carry(maps, sparse).data
-    near = (warp.carry(atlas_maps("depth"), sparse).data[0] > -15) & (measured[::2, ::2, ::2] > 0)
+    near = (warp.carry(depth, sparse).data[0] > -15) & (measured[::2, ::2, ::2] > 0)
     columns = np.vstack([basis[:, near], np.ones((1, np.count_nonzero(near)))])
     weights = np.linalg.lstsq(columns @ columns.T, columns @ sparse.data[near], rcond=1e-6)[0].astype(np.float32)
     drawn = np.tensordot(weights[:-1], basis, 1) + weights[-1]

@@ -4,11 +4,10 @@ The work is done on a `shift` of the template's own voxels, in millimetres, whic
 """
 
 import itertools
-from functools import cache
 
 import numpy as np
 
-from mriseg.atlas.icbm152 import atlas_maps
+from mriseg.atlas.atlas import Atlas
 from mriseg.preprocess.registration.nonlinear import Stage, Warp
 from mriseg.resampling import Image, along_axes, blur, blurring, bounding_box, interpolate, transformed, within
 
@@ -19,37 +18,32 @@ _DAMPING = 0.02  # in squared fraction per voxel; a flatter slope than this is t
 _ROUNDS_OF_RELAXING = 30
 
 
-def normalise(tissues: Image, warp: Warp) -> Image:
+def normalise(atlas: Atlas, tissues: Image, warp: Warp) -> Image:
     """Scan millimetres (3, ...) on the template's grid, from GM and WM fractions (2, ...) and the default warp."""
-    template = _template()
-    near_brain = template.cropped(bounding_box(atlas_maps("depth").data[0] > -_MARGIN_MM))
+    maps = atlas.maps("GM", "WM", "brain")
+    template = maps.holding(maps.data[:2] * maps.data[2])
+    near_brain = template.cropped(bounding_box(atlas.maps("depth").data[0] > -_MARGIN_MM))
     shift = _inverse(warp, near_brain.lattice(STAGES[0].voxel_mm))
     for stage in STAGES:
         target = near_brain.coarsened(stage.voxel_mm)
-        shift = _demons(target.holding(shift.on_grid_of(target)), target, tissues, warp.pose, stage)
+        shift = _demons(target.holding(shift.on_grid_of(target)), target, tissues, warp.affine, stage)
     whole = unfolded(template.holding(shift.on_grid_of(template)))
-    return template.holding(transformed(warp.pose, whole.points() + whole.data))
-
-
-@cache
-def _template() -> Image:
-    maps = atlas_maps.__wrapped__("GM", "WM", "brain")
-    return maps.holding(maps.data[:2] * maps.data[2])
+    return template.holding(transformed(warp.affine, whole.points() + whole.data))
 
 
 def _inverse(warp: Warp, grid: Image) -> Image:
     """The shift that undoes a warp. Half steps converge where it stretches to more than double."""
-    posed = transformed(warp.pose, grid.points())
+    posed = transformed(warp.affine, grid.points())
     places = posed.copy()
     for _ in range(6):
         places += (posed - warp.shift.at(places) - places) / 2
-    return grid.holding(transformed(np.linalg.inv(warp.pose), places) - grid.points())
+    return grid.holding(transformed(np.linalg.inv(warp.affine), places) - grid.points())
 
 
-def _demons(start: Image, target: Image, tissues: Image, pose: np.ndarray, stage: Stage) -> Image:
+def _demons(start: Image, target: Image, tissues: Image, affine: np.ndarray, stage: Stage) -> Image:
     """Smoothed Gauss-Newton steps on the squared difference between the scan's fractions and the template's."""
     moving = tissues.coarsened(stage.voxel_mm)
-    to_moving, to_scan = (np.linalg.solve(image.affine, pose @ target.affine) for image in (moving, tissues))
+    to_moving, to_scan = (np.linalg.solve(image.affine, affine @ target.affine) for image in (moving, tissues))
     voxels, shift = np.indices(target.shape, np.float32), start.data / np.float32(stage.voxel_mm)
     seen = within(transformed(to_scan, voxels + shift), tissues.shape)  # beyond a slab, the brain is not missing
     fluid, elastic = (blurring(target.shape, mm / stage.voxel_mm) for mm in (stage.fluid_mm, stage.elastic_mm))

@@ -1,0 +1,91 @@
+"""An atlas: the template, tissue priors, named regions and plausible sizes of one kind of brain."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mriseg.resampling import Image
+
+TISSUES = ("CSF", "GM", "WM")
+CSF, GM, WM = range(len(TISSUES))
+PRIOR_STEPS = 12  # a prior is stored as minus its log, in this many steps to the unit
+GUIDE_SIGMAS_MM = {"coarse": 5.0, "middle": 3.0, "fine": 1.5}  # the blur at each level of affine registration
+
+
+@dataclass(frozen=True)
+class Region:
+    """A named part of the brain."""
+
+    key: str  # of its map
+    term: str  # what a sentence calls it
+    tissue: int
+
+
+@dataclass(frozen=True, eq=False)
+class Sizes:
+    """Where the template's brain lies, and how large real brains are beside it."""
+
+    centre_mm: np.ndarray  # (3,)
+    typical_scale: np.ndarray  # (3,) a usual head's lengths over the template's
+    mask_ml: float  # of the template's brain
+    largest_mask_ml: float
+    brain_ml: tuple[float, float]  # plausible grey plus white matter
+    grey_share: tuple[float, float]  # plausible, of that
+    ventricle_box_mm: np.ndarray  # (2, 3) the lowest and highest corner round the lateral ventricles
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    """Maps are read on first use. `depth` is in millimetres below the brain's surface, and the others run from 0 to 1.
+
+    Attributes
+    ----------
+    space : its name in BIDS
+    read_map : gives one map by its name
+    read_guide : gives the points (3, n) that guide affine registration, and the template's detail (n, maps) there
+    regions : where two overlap, the first is taken
+    """
+
+    space: str
+    read_map: Callable[[str], Image]
+    read_guide: Callable[[str], tuple[np.ndarray, np.ndarray]]
+    regions: tuple[Region, ...]
+    sizes: Sizes
+    _kept: dict[object, Image] = field(default_factory=dict, repr=False)
+
+    def maps(self, *names: str) -> Image:
+        """The named maps as channels. They are shared, so do not change them."""
+        if names not in self._kept:
+            self._kept[names] = self._stacked(*names)
+        return self._kept[names]
+
+    def tissue_probabilities(self) -> Image:
+        """CSF, GM and WM, then the deep nuclei and the brainstem, where grey and white intermingle."""
+        return self.maps(*TISSUES, "nuclei", "brainstem")
+
+    def priors(self) -> Image:
+        """Minus the log of each tissue's prior, and last the deep white matter where lesions are common."""
+        return self.maps(*(f"place-{tissue}" for tissue in TISSUES), "deep-white")
+
+    def appearance(self, whole_head: bool) -> Image:
+        """Maps whose weighted sum is roughly a scan of any contrast: the tissues, the brain, and what is round it."""
+        if whole_head not in self._kept:
+            maps = self._stacked(*TISSUES, "brain", "depth", *(("T1w", "T2w", "head") if whole_head else ()))
+            brain, depth = maps.data[3:5]
+            np.clip(depth / 3 + 2, 0, 1, out=depth)  # the fluid between cortex and skull, which masks often keep
+            maps.data[:3] *= brain
+            maps.data[4:] *= 1 - brain
+            self._kept[whole_head] = maps
+        return self._kept[whole_head]
+
+    def preload(self, whole_head: bool) -> None:
+        """Unpack what the steps after affine registration will need, on a core that is idle meanwhile."""
+        for with_head in {False, whole_head}:
+            self.appearance(with_head)
+        self.tissue_probabilities()
+        self.priors()
+
+    def _stacked(self, *names: str) -> Image:
+        maps = [self.read_map(name) for name in names]
+        return maps[0].holding(np.stack([image.data for image in maps]))
