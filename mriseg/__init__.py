@@ -10,13 +10,13 @@ from mriseg.errors import InputError, MrisegError, OutputError, SegmentationErro
 
 if TYPE_CHECKING:
     from mriseg.api.evaluation import evaluate
-    from mriseg.api.features import Features, load_features
+    from mriseg.api.feature_vectors import Features, load_features
     from mriseg.api.fusion import Fusion, fuse
     from mriseg.api.measuring import measure
-    from mriseg.api.pooling import PooledModel, merge
+    from mriseg.api.merging import PooledModel, merge
     from mriseg.api.result import Result, load
     from mriseg.api.segmentation import segment
-    from mriseg.cohort.pooling import fit
+    from mriseg.cohort.pooled_fit import fit
     from mriseg.cohort.running import run_cohort
 
 __version__ = "0.1.0"
@@ -43,13 +43,13 @@ __all__ = [
 
 _MODULES = {
     "evaluate": "api.evaluation",
-    "Features": "api.features",
-    "load_features": "api.features",
+    "Features": "api.feature_vectors",
+    "load_features": "api.feature_vectors",
     "Fusion": "api.fusion",
     "fuse": "api.fusion",
-    "PooledModel": "api.pooling",
-    "merge": "api.pooling",
-    "fit": "cohort.pooling",
+    "PooledModel": "api.merging",
+    "merge": "api.merging",
+    "fit": "cohort.pooled_fit",
     "measure": "api.measuring",
     "Result": "api.result",
     "load": "api.result",

@@ -1,6 +1,5 @@
 """A reason to look at a result before using it: a sentence for people, and a code for programs."""
 
-from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -32,8 +31,3 @@ class Flag(NamedTuple):
     def about(self, name: str) -> "Flag":
         """A reader's remark, as a sentence about the file `name`."""
         return Flag(self.code, f"{name}: {self.sentence}.")
-
-
-def flag_entries(flags: Sequence[Flag]) -> dict[str, list[str]]:
-    """The summary's two parallel lists."""
-    return {"flags": [flag.sentence for flag in flags], "flag_codes": [flag.code.value for flag in flags]}

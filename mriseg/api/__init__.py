@@ -1,1 +1,1 @@
-"""What users call: files in, results out."""
+"""The public functions and `Result`, and what assembles them. outputs.py lists the files of a result."""

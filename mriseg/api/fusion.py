@@ -10,16 +10,16 @@ import nibabel as nib
 import numpy as np
 
 from mriseg import __version__
-from mriseg.api.subject import log
-from mriseg.api.summary import rounded
 from mriseg.cluster.evidential.label_fusion import LEAST_RELIABILITY, fuse_labels
 from mriseg.errors import InputError
 from mriseg.io import Grid, Source, publish, read_labels
 from mriseg.io.results.edited_labels import in_order_of
+from mriseg.io.results.formats import Stored, stamped
 from mriseg.io.results.maps import LABELS, Map, file_name
+from mriseg.io.results.summary import rounded
+from mriseg.log import log
 
 STEM, DISAGREEMENT = "fused", "disagreement"
-FORMAT_VERSION = 1
 MOST_LABELS = 1000  # more are the intensities of a scan
 
 
@@ -72,7 +72,6 @@ def fuse(*labels: Source | Sequence[Source]) -> Fusion:
             log.warning(f"{volume.name}: agrees with the others no more than by chance; check that it is of this head.")
     names, counts = np.unique(found.labels[found.labels > 0], return_counts=True)
     summary = {
-        "format_version": FORMAT_VERSION,
         "inputs": records,
         "volumes_ml": {str(name): rounded(count * grid.voxel_ml) for name, count in zip(names, counts, strict=True)},
         "disputed_ml": rounded(np.count_nonzero(found.dissent) * grid.voxel_ml),
@@ -84,4 +83,6 @@ def fuse(*labels: Source | Sequence[Source]) -> Fusion:
         LABELS: Map(lambda: stored.reshape(grid.shape, order="F")),
         DISAGREEMENT: Map(lambda: found.dissent.reshape(grid.shape, order="F")),
     }
-    return Fusion(summary, grid, maps, tuple(volume.path for volume in volumes if volume.path))
+    return Fusion(
+        stamped(Stored.FUSION_SUMMARY, summary), grid, maps, tuple(volume.path for volume in volumes if volume.path)
+    )

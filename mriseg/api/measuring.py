@@ -6,20 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from mriseg.api.files import REPORT_ENDING, THUMBNAIL_ENDING, result_files
-from mriseg.api.regions import REGIONS, REGIONS_TABLE_ENDING, place_regions, region_files
+from mriseg.api.outputs import FOLLOWING_THE_LABELS, FOLLOWING_THE_REGIONS, region_files, result_files
 from mriseg.api.remeasuring import mask_complaint, with_labels
 from mriseg.api.result import Result, read_result
-from mriseg.api.subject import log
 from mriseg.errors import InputError
 from mriseg.io import Source, find_result, nifti_bytes, read_labels
 from mriseg.io.results.edited_labels import read_edited
 from mriseg.io.results.maps import LABELS, MASK, file_name
+from mriseg.io.results.regions import REGIONS, REGIONS_TABLE_ENDING, read_regions
 from mriseg.io.results.store import finish_interrupted, revise, was_interrupted
+from mriseg.log import log
 from mriseg.parallel import using_threads
-
-_FOLLOWING_THE_LABELS = ("_probseg.nii.gz", "_description.md", REPORT_ENDING, THUMBNAIL_ENDING)
-_FOLLOWING_THE_REGIONS = (REPORT_ENDING,)  # its methods paragraph tells of them
 
 
 def measure(
@@ -63,29 +60,27 @@ def measure(
         current = read_edited(source, saved.model, saved.grid)
         if complaint := mask_complaint(saved, current):
             raise InputError(complaint)
-        placed = saved.stored_regions() if regions is None else place_regions(regions, regions_space, saved, current)
+        if regions is None:
+            parcellation = saved.stored_regions()
+        else:
+            brain = (saved.maps[MASK].stored() > 0) | (current > 0)
+            parcellation = read_regions(regions, regions_space, saved.stem, saved.grid, brain, saved.atlas, saved.warp)
         name = Path(source).name if isinstance(source, str | os.PathLike) else "The label image"
-        updated = with_labels(saved, current, name, placed)
-        files = region_files(updated, placed)
-        if unfinished or updated.summary["edited_sha256"] != saved.summary["edited_sha256"]:
-            files |= _redrawn(updated, _FOLLOWING_THE_LABELS)
-        elif updated.summary["regions"] != saved.summary["regions"]:
-            files |= _redrawn(updated, _FOLLOWING_THE_REGIONS)
+        updated = with_labels(saved, current, name, parcellation)
+        before, after = saved.typed_summary, updated.typed_summary
+        files = region_files(updated)
+        if unfinished or after.edited_sha256 != before.edited_sha256:
+            files |= result_files(updated, FOLLOWING_THE_LABELS)
+        elif after.regions != before.regions:
+            files |= result_files(updated, FOLLOWING_THE_REGIONS)
         if not _holds(own, current):
             files[own.name] = nifti_bytes(saved.grid, current, labels=True)
-    if files or updated.summary != saved.summary:
+    if files or after != before:
         changes = dict.fromkeys([file_name(saved.stem, REGIONS), saved.stem + REGIONS_TABLE_ENDING]) | files
         sources = [regions] if isinstance(regions, str | os.PathLike) else []
-        for notice in revise(folder, saved.stem, changes, saved.summary, updated.summary, inputs=sources):
+        for notice in revise(folder, saved.stem, changes, before, after, inputs=sources):
             log.warning(notice)
     return read_result(result)
-
-
-def _redrawn(result: Result, endings: tuple[str, ...]) -> dict[str, bytes]:
-    evidence = (*result.evidence(), result.warp)
-    files = result_files(result.stem, result.summary, result.model, result.grid, result.maps, evidence)
-    files |= result.mni.files(result.stem) if result.mni else {}
-    return {name: content for name, content in files.items() if name.endswith(endings)}
 
 
 def _holds(path: Path, labels: np.ndarray) -> bool:

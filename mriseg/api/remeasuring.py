@@ -1,51 +1,50 @@
 """A result with the fractions and volumes of its present labels, worked out in memory."""
 
-import hashlib
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
 import numpy as np
 
-from mriseg.api.regions import Regions
-from mriseg.api.summary import remeasured
+from mriseg.api.summarising import labels_sha256, remeasured
 from mriseg.io.results.edited_labels import require_an_edit
 from mriseg.io.results.maps import LABELS, MASK, Map, file_name, fraction_key, spread_out
+from mriseg.io.results.regions import Regions
+from mriseg.io.results.result_data import ResultData
 from mriseg.measures import volumes as measures
 from mriseg.measures.edits import corrected
 
-if TYPE_CHECKING:
-    from mriseg.api.result import Result
+AnyResult = TypeVar("AnyResult", bound=ResultData)
 
 
-def up_to_date(result: "Result") -> "Result":
+def up_to_date(result: AnyResult) -> AnyResult:
     """The result itself, unless its labels have been edited since they were last measured."""
     if not result.was_changed(LABELS):
         return result
     labels = result.maps[LABELS].stored()
-    if hashlib.sha256(labels.tobytes(order="F")).hexdigest() == result.summary["edited_sha256"]:
+    if labels_sha256(labels) == result.typed_summary.edited_sha256:
         return result
     return with_labels(result, labels, file_name(result.stem, LABELS), result.stored_regions())
 
 
-def with_labels(result: "Result", labels: np.ndarray, name: str, regions: Regions | None) -> "Result":
+def with_labels(result: AnyResult, labels: np.ndarray, name: str, regions: Regions | None) -> AnyResult:
     """`name` is that of the labels' file, for messages."""
     model, grid = result.model, result.grid
     evidence, positions = result.evidence()
     voxels = corrected(model, evidence, positions, labels.ravel(order="F"))
     require_an_edit(name, labels, positions, voxels.unedited)
-    places = measures.Voxels(voxels.positions, grid.shape, grid.affine)
-    icv_ml = result.summary["measures"]["icv_ml"]
-    found = measures.measure(model, voxels.fractions, voxels.atypical, places, result.atlas, result.warp, icv_ml)
-    summary = remeasured(result.summary, model, voxels, found, labels, grid.voxel_ml)
-    summary["regions"] = regions and regions.record(model.names, voxels, grid.voxel_ml)
+    located = measures.Voxels(voxels.positions, grid.shape, grid.affine)
+    icv_ml = result.typed_summary.measures["icv_ml"]
+    found = measures.measure(model, voxels.fractions, voxels.atypical, located, result.atlas, result.warp, icv_ml)
+    summary = remeasured(result.typed_summary, model, voxels, found, labels, grid.voxel_ml)
+    summary = replace(summary, regions=regions.measured(model.names, voxels, grid.voxel_ml) if regions else None)
     maps = {**result.maps, LABELS: Map(lambda: labels)}
     for key, shares in zip(map(fraction_key, model.names), voxels.fractions, strict=True):
         maps[key] = replace(maps[key], stored=partial(spread_out, shares, voxels.positions, grid))
-    return replace(result, summary=summary, maps=maps, stored_regions=lambda: regions, has_new_fractions=True)
+    return replace(result, typed_summary=summary, maps=maps, stored_regions=lambda: regions, has_new_fractions=True)
 
 
-def mask_complaint(result: "Result", labels: np.ndarray) -> str | None:
+def mask_complaint(result: ResultData, labels: np.ndarray) -> str | None:
     """What to tell a user whose edit of the mask is not in the volumes. Saving it again unchanged is no edit."""
     if not result.was_changed(MASK):
         return None

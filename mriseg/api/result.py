@@ -1,35 +1,33 @@
 """A finished segmentation, fresh or loaded from its folder."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import nibabel as nib
-import numpy as np
 
-from mriseg.api.files import EVIDENCE_ENDING, MODEL_ENDING
-from mriseg.api.regions import Regions, saved_regions
+from mriseg.api.outputs import EVIDENCE_ENDING, MODEL_ENDING, save_result
 from mriseg.api.remeasuring import up_to_date
-from mriseg.api.saving import save_result
-from mriseg.api.summary import read_summary, wording_of
-from mriseg.api.template_space import TemplateSpace, saved_field
-from mriseg.atlas.atlas import Atlas
 from mriseg.atlas.icbm152 import icbm152
 from mriseg.describe.explanation import Explainer, Explanation
-from mriseg.io import Grid, find_result, read_volume
+from mriseg.describe.result_wording import can_be_worded, wording_of
+from mriseg.io import find_result, read_volume
+from mriseg.io.refusal import Unusable, naming
 from mriseg.io.results import maps as keys
 from mriseg.io.results.evidence_file import read_evidence
-from mriseg.io.results.maps import Map, saved_maps
+from mriseg.io.results.finding import SUMMARY_ENDING
+from mriseg.io.results.maps import saved_maps
 from mriseg.io.results.model_file import read_model
-from mriseg.io.results.store import is_edited
+from mriseg.io.results.regions import saved_regions
+from mriseg.io.results.result_data import ResultData
+from mriseg.io.results.store import has_edits, is_edited
+from mriseg.io.results.summary import DAMAGED, read_summary
+from mriseg.io.results.template_space import saved_template_space
 from mriseg.model.ambiguity import ambiguous_sets
-from mriseg.model.evidence import Evidence
-from mriseg.model.model import Model
 from mriseg.model.prototype_methods import EVIDENTIAL_METHOD
-from mriseg.preprocess.registration.nonlinear import Warp
 from mriseg.report.content import central_slices
 from mriseg.report.presentation import charts_of, content_of, keys_of, planes_of
 
@@ -38,22 +36,13 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(ResultData):
     """Images are nibabel images in the first input's geometry; tables are keyed by class, such as "GM"."""
 
-    stem: str
-    summary: Mapping[str, Any]
-    model: Model
-    grid: Grid
-    maps: Mapping[str, Map]
-    evidence: Callable[[], tuple[Evidence, np.ndarray]]  # and its voxels' flat Fortran indices
-    stored_warp: Callable[[], Warp | None]
-    atlas: Atlas | None
-    inputs: tuple[Path, ...] = ()  # saving never touches these
-    template_field: Callable[[], np.ndarray] | None = None  # the transform to MNI space, if it was asked for
-    stored_regions: Callable[[], Regions | None] = lambda: None
-    was_changed: Callable[[str], bool] = lambda _: False  # whether a loaded map, by its key, may hold an edit
-    has_new_fractions: bool = False  # whether they were worked out from the labels, and not read from their files
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """What STEM_summary.json holds. It is a copy, so changing it changes nothing else."""
+        return self.typed_summary.as_json()
 
     @cached_property
     def labels(self) -> nib.Nifti1Image:
@@ -71,7 +60,7 @@ class Result:
 
     @cached_property
     def corrected(self) -> dict[str, nib.Nifti1Image]:
-        """Each contrast, aligned and free of shading."""
+        """Each contrast, registered to the first and corrected for its bias field."""
         return {name: self._image(keys.corrected_key(name)) for name in self.model.contrasts}
 
     @cached_property
@@ -92,33 +81,21 @@ class Result:
 
     @property
     def volumes_ml(self) -> dict[str, float]:
-        return {name: entry["volume_ml"] for name, entry in self.summary["tissues"].items()}
+        return {name: entry.volume_ml for name, entry in self.typed_summary.tissues.items()}
 
     @property
     def volume_ranges_ml(self) -> dict[str, tuple[float, float]]:
         """Each volume if the class lost, and if it won, every voxel where its interval of truth overlaps a rival's."""
-        return {name: tuple(entry["volume_range_ml"]) for name, entry in self.summary["tissues"].items()}
+        return {name: entry.volume_range_ml for name, entry in self.typed_summary.tissues.items()}
 
     @property
     def descriptions(self) -> dict[str, str]:
-        return {name: entry["description"] for name, entry in self.summary["tissues"].items()}
+        return {name: entry.description for name, entry in self.typed_summary.tissues.items()}
 
     @property
     def flags(self) -> list[str]:
         """Reasons to look at the result before using it."""
-        return list(self.summary["flags"])
-
-    @property
-    def warp(self) -> Warp | None:
-        """How the atlas lies on this brain, or None if it was not used. `to_atlas` gives MNI millimetres."""
-        return self.stored_warp()
-
-    @cached_property
-    def mni(self) -> TemplateSpace | None:
-        """The `transform`, `fractions` and `modulated` fractions in MNI space, or None without `space="MNI"`."""
-        if not (self.atlas and self.template_field):
-            return None
-        return TemplateSpace(self.template_field(), self.atlas, self.model, self.grid, self.maps)
+        return list(self.typed_summary.flags)
 
     def explain(self, voxel: Sequence[int]) -> Explanation:
         """Why the voxel at these array indices got its label. Print it, or index it by the keys of the JSON."""
@@ -126,7 +103,8 @@ class Result:
 
     @cached_property
     def _explainer(self) -> Explainer:
-        wording, labels = wording_of(self.model, self.summary), self.maps[keys.LABELS].stored()
+        wording = wording_of(self.model, self.typed_summary.inputs, self.typed_summary.settings.vocabulary)
+        labels = self.maps[keys.LABELS].stored()
         return Explainer(wording, *self.evidence(), self.atlas, self.warp, labels, self.grid)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False, threads: int | None = None) -> Path:
@@ -138,20 +116,20 @@ class Result:
         """A slice in each plane of `contrast`, by default the first, under "tissues", "uncertainty" or "atypical"."""
         from mriseg.report.figures import slices_figure
 
-        views = central_slices(planes_of(self.summary, self.model, self.grid, self.maps))
-        return slices_figure(views, keys_of(self.summary, self.model), overlay, contrast)
+        views = central_slices(planes_of(self.typed_summary, self.model, self.grid, self.maps))
+        return slices_figure(views, keys_of(self.typed_summary, self.model), overlay, contrast)
 
     def plot_memberships(self) -> "Figure":
         """Each contrast's histogram under the classes' bands of truth."""
         from mriseg.report.figures import memberships_figure
 
-        charts = charts_of(self.summary, self.model, self.evidence()[0])
-        return memberships_figure(charts, keys_of(self.summary, self.model))
+        charts = charts_of(self.typed_summary, self.model, self.evidence()[0])
+        return memberships_figure(charts, keys_of(self.typed_summary, self.model))
 
     def _repr_html_(self) -> str:
         from mriseg.report.page import card_html
 
-        return card_html(content_of(self.stem, self.summary, self.model, self.grid, self.maps, self.evidence()[0]))
+        return card_html(content_of(self))
 
     def __repr__(self) -> str:
         volumes = ", ".join(f"{name} {volume:.4g} mL" for name, volume in self.volumes_ml.items())
@@ -173,16 +151,24 @@ def read_result(path: str | os.PathLike[str]) -> Result:
     """A saved result as it was last measured."""
     folder, stem = find_result(path)
     model = read_model(folder / f"{stem}{MODEL_ENDING}")
-    summary = read_summary(folder, stem, model)
+    summary = read_summary(summary_path := folder / f"{stem}{SUMMARY_ENDING}")
+    with naming(summary_path.name):
+        if not (summary.describes(model) and can_be_worded(model, summary)):
+            raise Unusable(*DAMAGED)
     # Not the labels' grid: a program that saved an edit of them may have rewritten their header.
     grid = read_volume(folder / keys.file_name(stem, keys.ATYPICAL)).grid
     stored = cache(partial(read_evidence, folder / f"{stem}{EVIDENCE_ENDING}"))
-    maps = saved_maps(folder, stem, model, grid, summary["settings"]["method"] == EVIDENTIAL_METHOD)
-    field = cache(partial(saved_field, folder, stem, icbm152())) if summary["settings"].get("space") else None
+    maps = saved_maps(folder, stem, model, grid, summary.settings.method == EVIDENTIAL_METHOD)
+    atlas = icbm152() if summary.settings.atlas else None
+    template_space = None
+    if atlas and summary.settings.space:
+        template_space = cache(partial(saved_template_space, folder, stem, atlas, model, grid, maps))
 
     def was_changed(key: str) -> bool:
         file = folder / keys.file_name(stem, key)
-        return has_edits(file, summary) if key == keys.LABELS else is_edited(file, summary)
+        if key == keys.LABELS:
+            return has_edits(file, summary.files, measured_as_edited=summary.edited)
+        return is_edited(file, summary.files)
 
     return Result(
         stem,
@@ -192,13 +178,8 @@ def read_result(path: str | os.PathLike[str]) -> Result:
         maps,
         evidence=lambda: stored()[:2],
         stored_warp=lambda: stored()[2],
-        atlas=icbm152() if summary["settings"]["atlas"] else None,
-        template_field=field,
+        atlas=atlas,
+        template_space=template_space,
         stored_regions=cache(partial(saved_regions, folder, stem, summary)),
         was_changed=was_changed,
     )
-
-
-def has_edits(labels: Path, summary: Mapping[str, Any]) -> bool:
-    """Whether the label file is not the one that mriseg wrote, or was not when it was last measured."""
-    return labels.is_file() and (bool(summary.get("edited")) or is_edited(labels, summary))

@@ -2,24 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from mriseg.api.result import Result
-from mriseg.api.saved_model import ModelSource, SavedModel
-from mriseg.api.scribbles import place_strokes
-from mriseg.api.subject import Images, Subject, log, read_subject, seeded
-from mriseg.api.summary import summarise, vocabulary_record
-from mriseg.api.template_space import SPACE, check_space, fitted_field
+from mriseg.api.subject import Images, Subject, read_subject, seeded
+from mriseg.api.summarising import summarise
 from mriseg.atlas.icbm152 import icbm152
+from mriseg.describe.result_wording import vocabulary_record
 from mriseg.describe.vocabulary_file import VocabularySource, read_vocabulary, vocabulary_path
 from mriseg.errors import InputError, SegmentationError
-from mriseg.flags import Flag, flag_entries
+from mriseg.flags import Flag
 from mriseg.io import Source, read_labels
 from mriseg.io.names import one_line
 from mriseg.io.results.evidence_file import storable_warp
 from mriseg.io.results.maps import fresh_maps
+from mriseg.io.results.saved_model import ModelSource, SavedModel
+from mriseg.io.results.summary import FileRecord, Settings
+from mriseg.io.results.template_space import SPACE, TemplateSpace, check_space, fitted_field
+from mriseg.io.scribbles import read_strokes
+from mriseg.log import log
 from mriseg.measures.quality import require_contrast
 from mriseg.measures.volumes import Voxels, measure
 from mriseg.model.ambiguity import ambiguity
@@ -89,17 +91,14 @@ def segment(
         raise InputError(f"{saved.name}: a model has its own classes; leave out the model or the number of classes.")
     if saved and method != DEFAULT_METHOD:
         raise InputError(f"{saved.name}: a model has its own prototypes; leave out the model or the method.")
-    settings: dict[str, Any] = {"classes": classes, "model": saved and saved.record, "vocabulary": None, "seed": seed}
     atlas = atlas and (saved is None or saved.model.atlas)
     check_space(space, atlas)
-    settings["method"] = None if saved else method
-    settings["space"] = space and SPACE
     files = [saved.path] if saved and saved.path else []
+    terms = None
     if vocabulary is not None:
         files.append(vocabulary_path(vocabulary))
-        settings["vocabulary"] = vocabulary_record(one_line(files[-1].name), read_vocabulary(vocabulary))
+        terms = vocabulary_record(one_line(files[-1].name), read_vocabulary(vocabulary))
     painted = None if scribbles is None else read_labels(scribbles)
-    settings["scribbles"] = painted and {"file": painted.name, "sha256": painted.sha256}
     files += [painted.path] if painted and painted.path else []
     with using_threads(threads):
         rng = seeded(seed)
@@ -109,15 +108,29 @@ def segment(
             raise InputError(f"{name}: is too thin or small to warp to the template; leave out --space.")
         subject = replace(subject, paths=(*subject.paths, *files))
         if saved:
-            learnt, flags = saved.model, saved.check(subject)
+            learnt, flags = saved.model, saved.check(subject.prepared, subject.contrasts)
         else:
             log.info("Learning the predicates")
             learnt, flags = _fit(subject, classes, method, rng), []
-        strokes, stroke_flags = place_strokes(painted, subject, learnt) if painted else (None, [])
-        if strokes:
+        strokes = None
+        if painted:
+            positions = subject.positions(subject.prepared.brain.mask)
+            strokes, stroke_flags = read_strokes(painted, subject.prepared, subject.grid, positions, learnt)
+            flags += stroke_flags
             log.info("Following the strokes")
             learnt = with_strokes(learnt, subject.prepared, strokes, rng)
-        result = _apply(learnt, subject, settings, flags + stroke_flags, strokes)
+        settings = Settings(
+            mask=None if mask is None else subject.records[-1],
+            atlas=subject.prepared.brain.warp is not None,
+            classes=classes,
+            model=saved.record if saved else None,
+            vocabulary=terms,
+            seed=int(seed),
+            method=None if saved else method,
+            space=SPACE if space else None,
+            scribbles=FileRecord(file=painted.name, sha256=painted.sha256) if painted else None,
+        )
+        result = _apply(learnt, subject, settings, flags, strokes)
         return _with_template_space(result, name) if space else result
 
 
@@ -125,16 +138,12 @@ def _with_template_space(result: Result, name: str) -> Result:
     log.info("Warping to the template")
     assert result.atlas and result.warp
     field = fitted_field(name, result.model, result.grid, result.maps, result.atlas, result.warp)
-    result = replace(result, template_field=lambda: field)
-    assert result.mni
-    for key, entries in flag_entries(result.mni.flags(result.volumes_ml)).items():
-        result.summary[key].extend(entries)
-    return result
+    mni = TemplateSpace(field, result.atlas, result.model, result.grid, result.maps)
+    summary = result.typed_summary.with_flags(mni.flags(result.volumes_ml))
+    return replace(result, typed_summary=summary, template_space=lambda: mni)
 
 
-def _apply(
-    model: Model, subject: Subject, settings: dict[str, Any], flags: list[Flag], strokes: Strokes | None
-) -> Result:
+def _apply(model: Model, subject: Subject, settings: Settings, flags: list[Flag], strokes: Strokes | None) -> Result:
     log.info("Labelling")
     evidence = gather_evidence(model, subject.prepared)
     classification = classify(model, evidence)
@@ -147,8 +156,8 @@ def _apply(
     )
     flags = flags + (strokes.flags(model.labels_for(classification.classes)) if strokes else [])
     summary = summarise(subject, model, classification, measures, settings, flags)
-    masses = ambiguity(model, evidence, classification.classes) if settings["method"] == EVIDENTIAL_METHOD else {}
-    maps = fresh_maps(subject, positions, model, classification, masses)
+    masses = ambiguity(model, evidence, classification.classes) if settings.method == EVIDENTIAL_METHOD else {}
+    maps = fresh_maps(subject.prepared, subject.grid, positions, model, classification, masses)
     return Result(
         subject.stem,
         summary,

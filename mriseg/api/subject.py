@@ -1,6 +1,5 @@
-"""One person's images: read through the gate, named by contrast and prepared."""
+"""One person's images: read, named by contrast and preprocessed."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +12,10 @@ from mriseg.errors import InputError, SegmentationError
 from mriseg.flags import Code, Flag
 from mriseg.io import Grid, Source, contrast_in_name, read_mask, read_scan, stem_of
 from mriseg.io.images.volume import Volume
-from mriseg.io.names import person_in_name
+from mriseg.io.names import UNKNOWN_CONTRAST, person_in_name
 from mriseg.io.results.model_file import is_plain_name
+from mriseg.io.results.summary import FileRecord
+from mriseg.log import announced, log
 from mriseg.measures.quality import require_structure
 from mriseg.model.naming import contrast_from_levels, numbered_apart
 from mriseg.preprocess.brain_mask import find_brain
@@ -25,15 +26,12 @@ from mriseg.resampling import Image
 Images = Source | Sequence[Source]
 
 MOST_CONTRASTS = 8
-UNKNOWN_CONTRAST = "image"
 # Correlation ratios with the first image. Two people lying alike reach 0.45, and 0.66 once registered; one person's
 # contrasts have 0.6 or more, and repeats of one contrast over 0.9.
-_LEAST_LIKENESS, _LEAST_LIKENESS_OF_A_REPEAT = 0.5, 0.75
-_LEAST_RANGE = 4  # in deviations of noise, which alone spans 4.7 of them between its 1st and 99th percentiles
+_LEAST_CORRELATION, _LEAST_CORRELATION_OF_A_REPEAT = 0.5, 0.75
+_LEAST_RANGE = 4  # standard deviations of noise, which alone spans 4.7 between its 1st and 99th percentiles
 _USE_COHORT = "several images must be contrasts of one person, so use `mriseg cohort` for many people"
 _SPELLINGS = {"t1": "T1w", "t1w": "T1w", "t2": "T2w", "t2w": "T2w", "pd": "PDw", "pdw": "PDw", "flair": "FLAIR"}
-
-log = logging.getLogger("mriseg")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +40,7 @@ class Subject:
     grid: Grid  # the first image's
     contrasts: tuple[str, ...]
     prepared: Prepared
-    records: list[dict[str, Any]]  # each input's file name and hash; the mask's is last
+    records: list[FileRecord]  # each input's file name and hash; the mask's is last
     paths: tuple[Path, ...]
     flags: tuple[Flag, ...]  # raised while reading
 
@@ -65,13 +63,13 @@ def read_subject(
             "or use `mriseg cohort` for many people."
         )
     given = _given_contrasts(contrasts, len(sources))
-    records: list[dict[str, Any]] = []
+    records: list[FileRecord] = []
     paths: list[Path] = []
     flags: list[Flag] = []
 
     def noted(volume: Volume) -> Volume:
         flags.extend(map(announced, volume.flags))
-        records.append({"file": volume.name, "sha256": volume.sha256})
+        records.append(FileRecord(file=volume.name, sha256=volume.sha256))
         paths.extend(filter(None, [volume.path]))
         return volume
 
@@ -95,39 +93,36 @@ def read_subject(
     if brain.scan.holes is not None and (lost := np.count_nonzero(brain.scan.holes)):
         remark = f"{lost} voxels in or near the brain are NaN, and get no label or volume"
         flags.append(announced(Flag(Code.DAMAGED, remark).about(first.name)))
-    log.info("Correcting shading and noise")
+    log.info("Correcting the bias field and noise")
     prepared = prepare(brain, [scan for scan, _ in others], rng)
     require_structure(prepared)
     if not atlas:
         _require_several_tissues(prepared)
     names = [
-        name or contrast_in_name(record["file"]) or (contrast_from_levels(levels) if atlas else UNKNOWN_CONTRAST)
+        name or contrast_in_name(record.file) or (contrast_from_levels(levels) if atlas else UNKNOWN_CONTRAST)
         for name, record, levels in zip(given, records, prepared.bias_field.levels.centres.T, strict=False)
     ]
     values = prepared.values[:, prepared.sample.rows[~prepared.sample.ventricular]]
     for (other, _), name, line in zip(others, names[1:], values[1:], strict=True):
-        if name == names[0] != UNKNOWN_CONTRAST and _likeness(values[0], line) < _LEAST_LIKENESS_OF_A_REPEAT:
+        if (
+            name == names[0] != UNKNOWN_CONTRAST
+            and _correlation_ratio(values[0], line) < _LEAST_CORRELATION_OF_A_REPEAT
+        ):
             raise InputError(
                 f"{other.name}: is {name}, as {first.name} is, but does not match it; {_USE_COHORT}, "
                 "or give different contrasts different names with --contrast."
             )
-        if not atlas and _likeness(values[0], line) < _LEAST_LIKENESS:  # with it, registration has checked
+        if not atlas and _correlation_ratio(values[0], line) < _LEAST_CORRELATION:  # with it, registration has checked
             raise InputError(f"{other.name}: is not in register with {first.name}; register it first; {_USE_COHORT}.")
     return Subject(stem_of(first.name), grid, numbered_apart(names), prepared, records, tuple(paths), tuple(flags))
 
 
-def announced(flag: Flag) -> Flag:
-    """A doubt about an input is logged at once, since it may explain a refusal that leaves no summary."""
-    log.warning(flag.sentence)
-    return flag
-
-
-def _require_new_contrast(volume: Volume, earlier: list[dict[str, Any]]) -> None:
+def _require_new_contrast(volume: Volume, earlier: list[FileRecord]) -> None:
     for record in earlier:
-        if len({person_in_name(volume.name), person_in_name(record["file"])} - {None}) > 1:
-            raise InputError(f"{volume.name}: is named for another person than {record['file']}; {_USE_COHORT}.")
-        if volume.sha256 == record["sha256"]:
-            raise InputError(f"{volume.name}: is the same image as {record['file']}; give each contrast once.")
+        if len({person_in_name(volume.name), person_in_name(record.file)} - {None}) > 1:
+            raise InputError(f"{volume.name}: is named for another person than {record.file}; {_USE_COHORT}.")
+        if volume.sha256 == record.sha256:
+            raise InputError(f"{volume.name}: is the same image as {record.file}; give each contrast once.")
 
 
 def _require_several_tissues(prepared: Prepared) -> None:
@@ -140,8 +135,8 @@ def _require_several_tissues(prepared: Prepared) -> None:
         )
 
 
-def _likeness(first: np.ndarray, other: np.ndarray) -> float:
-    """The correlation ratio, from 0 to 1: how well any function of `first` predicts `other`."""
+def _correlation_ratio(first: np.ndarray, other: np.ndarray) -> float:
+    """From 0 to 1: how well any function of `first` predicts `other`."""
     known = np.isfinite(other)
     if not known.any():
         return 0.0

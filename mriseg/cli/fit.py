@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from mriseg.cohort.pooling import fit
+    from mriseg.cohort.pooled_fit import fit
     from mriseg.io.results.model_file import check_model_destination
 
     check_model_destination(args.out, overwrite=args.overwrite)

@@ -17,17 +17,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mriseg.api.measuring import measure
-    from mriseg.io.tables.tsv_writer import tsv_text
+    from mriseg.io.results.regions import regions_table_text
 
     result = measure(args.result, labels=args.labels, regions=args.regions, regions_space=args.regions_space)
-    summary = result.summary
+    summary = result.typed_summary
     if args.json:
-        print(json.dumps(summary, indent=2))
-    elif args.regions:
-        print(tsv_text(summary["regions"]["table"]), end="")
+        print(json.dumps(result.summary, indent=2))
+    elif args.regions and summary.regions:
+        print(regions_table_text(summary.regions), end="")
     else:
-        volumes = result.volumes_ml | {name.removesuffix("_ml"): ml for name, ml in summary["measures"].items()}
-        volumes["edited"] = summary["edited_ml"]
+        volumes = result.volumes_ml | {name.removesuffix("_ml"): ml for name, ml in summary.measures.items()}
+        volumes["edited"] = summary.edited_ml
         width = max(map(len, volumes))
         for name, volume in volumes.items():
             print(f"{name:<{width}}  {'n/a' if volume is None else f'{format_volume(volume)} mL':>10}")

@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mriseg.api.pooling import merge
+    from mriseg.api.merging import merge
     from mriseg.io.results.model_file import check_model_destination
 
     check_model_destination(args.out, overwrite=args.overwrite)

@@ -9,7 +9,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mriseg.api.files import WORKSPACE_ENDING
+    from mriseg.api.outputs import WORKSPACE_ENDING
     from mriseg.io import find_result, open_in_itksnap
 
     folder, stem = find_result(args.result)

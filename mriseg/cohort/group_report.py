@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from mriseg.api.files import REPORT_ENDING, THUMBNAIL_ENDING
+from mriseg.api.outputs import REPORT_ENDING, THUMBNAIL_ENDING
 from mriseg.io.names import one_line
 from mriseg.io.results.finding import SUMMARY_ENDING
 from mriseg.io.whole_file import write_whole

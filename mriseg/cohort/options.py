@@ -7,14 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from mriseg.api.saved_model import SavedModel
 from mriseg.api.segmentation import segment
-from mriseg.cohort.entry import absolute
-from mriseg.cohort.messages import collected_warnings
+from mriseg.cohort.execution.messages import collected_warnings
 from mriseg.cohort.records import settings_digest
 from mriseg.describe.vocabulary_file import SHIPPED
 from mriseg.errors import InputError
 from mriseg.io.images.stored_image import sha256_of
+from mriseg.io.paths import absolute
+from mriseg.io.results.saved_model import SavedModel
 
 _OF_ONE_SCAN = ("mask", "scribbles")
 
@@ -53,7 +53,7 @@ def options_digest(options: Mapping[str, Any]) -> str:
 
     def content(name: str, value: Any) -> Any:
         if name == "model" and value is not None:
-            return SavedModel.of(value).record["sha256"]
+            return SavedModel.of(value).record.sha256
         return sha256_of([value]) if isinstance(value, Path) else value
 
     return settings_digest({name: content(name, value) for name, value in options.items() if name != "threads"})

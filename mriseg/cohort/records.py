@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from mriseg import __version__
-from mriseg.cohort.entry import STATE_FOLDER, CohortScan
-from mriseg.cohort.folder import DICOM_EXTENSIONS
+from mriseg.cohort.inputs.entry import STATE_FOLDER, CohortScan
+from mriseg.cohort.inputs.folder import DICOM_EXTENSIONS
 from mriseg.errors import InputError
 from mriseg.io.images.stored_image import sha256_of
 from mriseg.io.names import split_extension
 from mriseg.io.results.finding import SUMMARY_ENDING, read_file_table
+from mriseg.io.results.formats import Stored, read_stored, stamped
 from mriseg.io.whole_file import write_whole
 
 UNFINISHED = ""  # in place of the settings, while a result is being replaced
@@ -48,13 +49,13 @@ def summary_path(out: Path, scan: CohortScan) -> Path:
 
 def read_record(out: Path, scan: CohortScan) -> Record | None:
     try:
-        return Record(**json.loads(record_path(out, scan).read_bytes()))
-    except (OSError, ValueError, TypeError):
+        return Record(**read_stored(record_path(out, scan), Stored.COHORT_RECORD))
+    except (InputError, TypeError):
         return None
 
 
 def write_record(out: Path, scan: CohortScan, record: Record) -> None:
-    write_whole(record_path(out, scan), json.dumps(asdict(record)).encode())
+    write_whole(record_path(out, scan), json.dumps(stamped(Stored.COHORT_RECORD, asdict(record))).encode())
 
 
 def is_current(out: Path, scan: CohortScan, settings: str) -> bool:

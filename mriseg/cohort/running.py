@@ -11,22 +11,23 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from mriseg.api.subject import log
-from mriseg.cohort.corrections import is_due, record_after_edits
-from mriseg.cohort.entry import STATE_FOLDER, absolute
+from mriseg.cohort.execution.job import update_scan
+from mriseg.cohort.execution.messages import without_own_paths
+from mriseg.cohort.execution.resources import plan
+from mriseg.cohort.execution.workers import Failure, check_jobs, run_each
 from mriseg.cohort.group_report import write_group_report
-from mriseg.cohort.job import update_scan
-from mriseg.cohort.messages import without_own_paths
+from mriseg.cohort.hand_edits import is_due, record_after_edits
+from mriseg.cohort.inputs.entry import STATE_FOLDER
+from mriseg.cohort.inputs.scans import Names, as_list, find_scans, of_participants
 from mriseg.cohort.options import checked_options, options_digest
-from mriseg.cohort.output import POOLED_MODEL, claim, describe_derivative, keeping_edits, lock
+from mriseg.cohort.out_folder import POOLED_MODEL, claim, describe_derivative, keeping_edits, lock
 from mriseg.cohort.records import UNFINISHED, Record, read_record, record_path, summary_path, write_record
-from mriseg.cohort.resources import plan
-from mriseg.cohort.scans import Names, as_list, find_scans, of_participants
 from mriseg.cohort.settings import Settings
 from mriseg.cohort.table import OK, Row, data_frame, rows_of, write_table
-from mriseg.cohort.workers import Failure, check_jobs, run_each
 from mriseg.errors import InputError
+from mriseg.io.paths import absolute
 from mriseg.io.whole_file import write_whole, writing_to
+from mriseg.log import log
 from mriseg.model.prototype_methods import DEFAULT_METHOD
 
 if TYPE_CHECKING:
@@ -166,7 +167,7 @@ class Cohort:
 
     def _pooled_model(self, options: dict[str, Any], jobs: int | None, scheduler: str | None, overwrite: bool) -> Path:
         """Of everyone, whoever is chosen, so that jobs that share OUT share it. New scans do not change old volumes."""
-        from mriseg.cohort.pooling import fit
+        from mriseg.cohort.pooled_fit import fit
 
         path, note = self.out / POOLED_MODEL, self.out / STATE_FOLDER / "pooled"
         learning = {name: value for name, value in options.items() if name not in _AFTER_LEARNING}

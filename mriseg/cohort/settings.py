@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from mriseg.api.saved_model import SavedModel
-from mriseg.api.template_space import SPACE, TISSUES
-from mriseg.cohort.entry import CohortScan
+from mriseg.cohort.inputs.entry import CohortScan
 from mriseg.cohort.options import options_digest
 from mriseg.cohort.records import read_record, summary_path
 from mriseg.errors import InputError
-from mriseg.io.results.finding import read_file_table
+from mriseg.io.results.saved_model import SavedModel
+from mriseg.io.results.summary import read_summary
+from mriseg.io.results.template_space import SPACE, TISSUES
 from mriseg.model.model import Mode
 
 
@@ -54,6 +54,6 @@ def _can_warp(options: Mapping[str, Any]) -> bool:
 
 def _has_template_maps(summary: Path) -> bool:
     try:
-        return bool(read_file_table(summary)["settings"]["space"])
-    except (InputError, KeyError, TypeError):
+        return bool(read_summary(summary).settings.space)
+    except InputError:
         return False

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mriseg.atlas.atlas import TISSUES
-from mriseg.cohort.entry import CohortScan
-from mriseg.cohort.output import DICTIONARY, TABLE, keeping_edits
+from mriseg.cohort.inputs.entry import CohortScan
+from mriseg.cohort.out_folder import DICTIONARY, TABLE, keeping_edits
 from mriseg.cohort.records import UNFINISHED, Record, summary_path
 from mriseg.errors import InputError
-from mriseg.io.results.finding import read_json
-from mriseg.io.results.uncoded_flags import with_flag_codes
+from mriseg.io.results.summary import Summary, read_summary
 from mriseg.io.tables.cells import is_blank
 from mriseg.io.tables.tsv_writer import NUMBER, cell_text, tsv_text
 from mriseg.io.whole_file import write_whole
@@ -76,8 +75,8 @@ def _row_of(out: Path, scan: CohortScan, record: Record | None) -> Row:
         row |= {"status": FAILED, "reason": record.failure}
     else:
         try:
-            row |= _measured(read_json(summary_path(out, scan), "summary"))
-        except (InputError, KeyError, TypeError, AttributeError):
+            row |= _measured(read_summary(summary_path(out, scan)))
+        except InputError:
             row |= {"status": FAILED, "reason": "its summary is lost or damaged; run again with --overwrite."}
         else:
             row |= {"status": OK, "warnings": " ".join(record.warnings) or None}
@@ -85,20 +84,20 @@ def _row_of(out: Path, scan: CohortScan, record: Record | None) -> Row:
     return row
 
 
-def _measured(summary: Mapping[str, Any]) -> Row:
-    classes = summary["tissues"]
-    volumes = {f"{name}_ml": entry["volume_ml"] for name, entry in classes.items()}
+def _measured(summary: Summary) -> Row:
+    classes = summary.tissues
+    volumes = {f"{name}_ml": entry.volume_ml for name, entry in classes.items()}
     for tissue in TISSUES:  # with --classes, several classes may share one tissue
-        if parts := [entry["volume_ml"] for entry in classes.values() if entry["tissue"] == tissue]:
+        if parts := [entry.volume_ml for entry in classes.values() if entry.tissue == tissue]:
             volumes[f"{tissue}_ml"] = round(sum(parts), 9)
     return {
         **volumes,
-        **summary["measures"],
-        "stripped": summary["stripped"],
-        "edited": summary.get("edited", False),
-        "flags": " ".join(summary["flags"]) or None,
-        "flag_codes": " ".join(with_flag_codes(summary)["flag_codes"]) or None,
-        "contrasts": "+".join(entry["contrast"] for entry in summary["inputs"]),
+        **summary.measures,
+        "stripped": summary.stripped,
+        "edited": summary.edited,
+        "flags": " ".join(summary.flags) or None,
+        "flag_codes": " ".join(summary.flag_codes) or None,
+        "contrasts": "+".join(entry.contrast for entry in summary.inputs),
     }
 
 

@@ -1,19 +1,18 @@
 """Each class in words, as Markdown."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
 
 from mriseg.io.names import one_line
+from mriseg.io.results.summary import Summary
 
 
-def description_bytes(stem: str, summary: Mapping[str, Any]) -> bytes:
+def description_bytes(stem: str, summary: Summary) -> bytes:
     blocks = [f"# Tissues of {_as_text(stem)}"]
-    blocks += [f"**Check:** {_as_text(flag)}" for flag in summary["flags"]]
-    for entry in summary["tissues"].values():
-        blocks.append(f"## {_as_text(entry['term'])}: label {entry['label']}, {entry['volume_ml']:.4g} mL")
-        blocks.append(_as_text(entry["description"]))
-        blocks.append("\n".join(f"- {_as_text(sentence)}" for sentence in entry["details"]))
+    blocks += [f"**Check:** {_as_text(flag)}" for flag in summary.flags]
+    for entry in summary.tissues.values():
+        blocks.append(f"## {_as_text(entry.term)}: label {entry.label}, {entry.volume_ml:.4g} mL")
+        blocks.append(_as_text(entry.description))
+        blocks.append("\n".join(f"- {_as_text(sentence)}" for sentence in entry.details))
     blocks.append("Intensities are in the units of the corrected images. For research only; not a medical device.")
     return ("\n\n".join(blocks) + "\n").encode()
 

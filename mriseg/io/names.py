@@ -18,6 +18,7 @@ _OTHER_SUFFIXES = ("PD", "T2starw", "PDT2", "MP2RAGE", "FLASH", "T1map", "T2map"
 _BIDS_SUFFIXES = {*_CONTRAST_OF_SUFFIX, *_OTHER_SUFFIXES}
 _WITH_AGENT = re.compile(r"(^|_)ce-(?!(no|non|none|off|false|pre|native|without|unenhanced)(gad|gd|contrast)?_)", re.I)
 _LONGEST_STEM_BYTES = 120  # leaves room for every output's ending within the usual 255
+UNKNOWN_CONTRAST = "image"  # the name of a contrast that neither the user nor the file names
 
 
 def one_line(text: str) -> str:

@@ -39,7 +39,7 @@ class Slice:
     """Arrays are (rows, columns) as they are seen: the first row is at the top."""
 
     plane: str
-    place: str  # such as "k = 82", in the file's own voxel indices
+    position: str  # such as "k = 82", in the file's own voxel indices
     sides: tuple[str, str]  # the letters at the left and right edges; empty if the header does not say
     size_mm: tuple[float, float]  # width and height
     scans: Mapping[str, np.ndarray]  # by contrast, from 0 for black to 1 for white
@@ -75,7 +75,7 @@ class Content:
     facts: Sequence[tuple[str, str]]  # inputs and versions, each with its heading
 
     @property
-    def classification(self) -> str:
+    def headline(self) -> str:
         return "Check this result before use" if self.flags else "No automatic check found a problem"
 
     @property

@@ -20,7 +20,7 @@ _THINNEST_SIDE = 0.2  # of the brain's length; a slab seen edge on shows nothing
 @dataclass(frozen=True, eq=False)
 class Cut:
     plane: str
-    place: str
+    position: str
     sides: tuple[str, str]
     size_mm: tuple[float, float]
     orientation: np.ndarray

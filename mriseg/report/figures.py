@@ -71,7 +71,7 @@ def _draw_slice(panel: Axes, view: Slice, keys: Sequence[Key], overlay: str | No
     panel.add_collection(LineCollection(list(edges), colors=pictures.OUTLINE_COLOUR, linewidths=0.5), autolim=False)
     for side, x, align in zip(view.sides, (0.02, 0.98), ("left", "right"), strict=True):
         panel.text(x, 0.98, side, color="white", weight="bold", ha=align, va="top", transform=panel.transAxes)
-    panel.set_title(f"{view.plane}, {view.place}", fontsize="medium")
+    panel.set_title(f"{view.plane}, {view.position}", fontsize="medium")
     panel.set_axis_off()
 
 

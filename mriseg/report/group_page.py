@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from mriseg.report import svg, thumbnail
-from mriseg.report.likeness import likeness_of
 from mriseg.report.page import render
 from mriseg.report.ranking import FEWEST_TO_COMPARE, OUTLYING_Z, scans_to_check
+from mriseg.report.similarity import similarity_of
 
 # A browser neither lays out a closed batch nor fetches its pictures, which keeps a large group quick.
 SCANS_IN_A_BATCH = 120
@@ -37,7 +37,7 @@ def group_report_bytes(entries: Sequence[Entry], measures: Mapping[str, np.ndarr
         entries=entries,
         concerns=concerns,
         doubted={concern.scan for concern in concerns},
-        likeness=likeness_of(measures),
+        similarity=similarity_of(measures),
         distributions=[_distribution(name, values[np.isfinite(values)]) for name, values in measures.items()],
         thumbnail_size=thumbnail.SIZE,
         scans_in_a_batch=SCANS_IN_A_BATCH,

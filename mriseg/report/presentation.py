@@ -1,7 +1,6 @@
 """A result's parts as the plain data that reports and figures are drawn from."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,8 @@ from mriseg.describe.references import references_in
 from mriseg.io import Grid
 from mriseg.io.labels import class_colours
 from mriseg.io.results.maps import ATYPICAL, LABELS, UNCERTAINTY, Map, corrected_key
+from mriseg.io.results.result_data import ResultData
+from mriseg.io.results.summary import InputImage, Summary
 from mriseg.measures.volumes import DEFINITIONS
 from mriseg.model.evidence import Evidence
 from mriseg.model.model import LARGEST_LABEL, Mode, Model
@@ -23,28 +24,27 @@ _MEASURE_TITLES = {
     "ventricles_ml": "Lateral ventricles",
     "atypical_ml": "Atypical",
 }
-_BINS = 160
+_BINS = 160  # of a histogram
 _COUNTED_VOXELS = 200_000  # enough for a smooth histogram
 _HEADROOM = 1.1  # so that the brightest tissue is not a flat white
 
 
-def content_of(
-    stem: str, summary: Mapping[str, Any], model: Model, grid: Grid, maps: Mapping[str, Map], evidence: Evidence
-) -> Content:
-    entries = (summary["tissues"][name] for name in model.names)
+def content_of(result: ResultData) -> Content:
+    summary, model, grid = result.typed_summary, result.model, result.grid
+    entries = (summary.tissues[name] for name in model.names)
     methods = methods_paragraph(summary, model)
     return Content(
-        title=stem,
-        flags=summary["flags"],
-        checked_against_atlas=summary["settings"]["atlas"],
+        title=result.stem,
+        flags=summary.flags,
+        checked_against_atlas=summary.settings.atlas,
         tissues=[
-            Tissue(key, entry["volume_ml"], entry["volume_range_ml"], entry["description"], entry.get("details", ()))
+            Tissue(key, entry.volume_ml, entry.volume_range_ml, entry.description, entry.details)
             for key, entry in zip(keys_of(summary, model), entries, strict=True)
         ],
         measures=_measures(summary),
-        edited_ml=summary["edited_ml"],
-        planes=planes_of(summary, model, grid, maps),
-        charts=charts_of(summary, model, evidence),
+        edited_ml=summary.edited_ml,
+        planes=planes_of(summary, model, grid, result.maps),
+        charts=charts_of(summary, model, result.evidence()[0]),
         nesting=nesting_of(model.centres / model.noise)
         if len(model.classes) > 2 and model.mode is Mode.DISCOVERY
         else None,
@@ -54,24 +54,24 @@ def content_of(
     )
 
 
-def keys_of(summary: Mapping[str, Any], model: Model) -> list[Key]:
+def keys_of(summary: Summary, model: Model) -> list[Key]:
     colours = zip(model.names, class_colours(model), strict=True)
-    return [Key(name, summary["tissues"][name]["term"], colour) for name, colour in colours]
+    return [Key(name, summary.tissues[name].term, colour) for name, colour in colours]
 
 
-def _measures(summary: Mapping[str, Any]) -> list[Measure]:
+def _measures(summary: Summary) -> list[Measure]:
     """The main measures, then those of each side where the sides are known."""
-    volumes = summary["measures"]
+    volumes = summary.measures
     rows = [Measure(title, volumes[name], DEFINITIONS[name]) for name, title in _MEASURE_TITLES.items()]
     for name, definition in DEFINITIONS.items():
         if name not in _MEASURE_TITLES and volumes[name] is not None:
             part, side, _ = name.split("_")
-            term = summary["tissues"].get(part, {}).get("term", part)
+            term = summary.tissues[part].term if part in summary.tissues else part
             rows.append(Measure(f"{_MEASURE_TITLES.get(f'{part}_ml', term)}, {side}", volumes[name], definition))
     return rows
 
 
-def planes_of(summary: Mapping[str, Any], model: Model, grid: Grid, maps: Mapping[str, Map]) -> list[list[Slice]]:
+def planes_of(summary: Summary, model: Model, grid: Grid, maps: Mapping[str, Map]) -> list[list[Slice]]:
     """Each map is built once, and let go as soon as it is sliced."""
     volume = maps[LABELS].stored()
     rows = choose_cuts(volume, grid.affine)
@@ -86,25 +86,25 @@ def planes_of(summary: Mapping[str, Any], model: Model, grid: Grid, maps: Mappin
 
     scores = {key: sliced(key) for key in (UNCERTAINTY, ATYPICAL)}
     scans = {
-        contrast: _windowed(sliced(corrected_key(contrast)), labels, record["zero"])
-        for contrast, record in zip(model.contrasts, summary["inputs"], strict=True)
+        contrast: _windowed(sliced(corrected_key(contrast)), labels, record.zero)
+        for contrast, record in zip(model.contrasts, summary.inputs, strict=True)
     }
     oriented = grid.header["qform_code"] or grid.header["sform_code"]
 
     def view(cut: Cut) -> Slice:
         own_scans, own_scores = ({name: slices[cut] for name, slices in group.items()} for group in (scans, scores))
         sides = cut.sides if oriented else ("", "")
-        return Slice(cut.plane, cut.place, sides, cut.size_mm, own_scans, labels[cut], own_scores)
+        return Slice(cut.plane, cut.position, sides, cut.size_mm, own_scans, labels[cut], own_scores)
 
     return [list(map(view, row)) for row in rows]
 
 
-def charts_of(summary: Mapping[str, Any], model: Model, evidence: Evidence) -> list[Chart]:
+def charts_of(summary: Summary, model: Model, evidence: Evidence) -> list[Chart]:
     sample = evidence[:: len(evidence) // _COUNTED_VOXELS + 1].values()
-    return [_chart(model, index, sample[index], record) for index, record in enumerate(summary["inputs"])]
+    return [_chart(model, index, sample[index], record) for index, record in enumerate(summary.inputs)]
 
 
-def _chart(model: Model, index: int, values: np.ndarray, record: Mapping[str, Any]) -> Chart:
+def _chart(model: Model, index: int, values: np.ndarray, record: InputImage) -> Chart:
     known, weight = values[~np.isnan(values)], model.contrast_weights[index]
     centres, widths = model.centres[:, index], model.widths[:, index]
     low, high = np.percentile(known, [0.2, 99.8])
@@ -117,7 +117,7 @@ def _chart(model: Model, index: int, values: np.ndarray, record: Mapping[str, An
         notes.append(f"This contrast blurs the borders, so its truths are raised to the power {weight:.2f}, as drawn.")
     if (missing := 1 - len(known) / len(values)) >= 0.005:
         notes.append(f"It does not reach {missing:.0%} of the brain, where its clause is left out.")
-    intensities = middles * record["unit"] + record["zero"]
+    intensities = middles * record.unit + record.zero
     return Chart(model.contrasts[index], intensities, counts / counts.max(), lower, upper, notes)
 
 
@@ -132,14 +132,15 @@ def _windowed(scans: Mapping[Cut, np.ndarray], labels: Mapping[Cut, np.ndarray],
     }
 
 
-def _facts(summary: Mapping[str, Any], grid: Grid) -> list[tuple[str, str]]:
-    settings = summary["settings"]
-    files = [(record["contrast"], record) for record in summary["inputs"]]
-    files += [(name.capitalize(), settings[name]) for name in ("mask", "model", "scribbles") if settings[name]]
+def _facts(summary: Summary, grid: Grid) -> list[tuple[str, str]]:
+    settings = summary.settings
+    files = [(image.contrast, image.file) for image in summary.inputs]
+    others = {"Mask": settings.mask, "Model": settings.model, "Scribbles": settings.scribbles}
+    files += [(heading, record.file) for heading, record in others.items() if record]
     shape, spacing = " by ".join(map(str, grid.shape)), " by ".join(f"{size:.3g}" for size in grid.spacing)
     return [
-        *((heading, record["file"]) for heading, record in files),
+        *files,
         ("Grid", f"{shape} voxels of {spacing} mm"),
-        ("Seed", str(settings["seed"])),
-        ("Versions", ", ".join(f"{name} {version}" for name, version in summary["versions"].items())),
+        ("Seed", str(settings.seed)),
+        ("Versions", ", ".join(f"{name} {version}" for name, version in summary.versions.items())),
     ]

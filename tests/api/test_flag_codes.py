@@ -74,7 +74,7 @@ UNCODED = {
 @pytest.fixture
 def uncoded_folder(t1_folder, tmp_path):
     path = shutil.copytree(t1_folder, tmp_path / "copy") / "sub-01_summary.json"
-    summary = json.loads(path.read_text()) | {"flags": list(UNCODED)}
+    summary = json.loads(path.read_text()) | {"format_version": 1, "flags": list(UNCODED)}
     del summary["flag_codes"], summary["corrections"]
     path.write_text(json.dumps(summary))
     return path.parent

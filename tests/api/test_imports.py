@@ -24,6 +24,7 @@ LAYERS = [
     "atlas",
     "cluster",
     "resampling",
+    "log",
     "flags",
     "parallel",
     "errors",

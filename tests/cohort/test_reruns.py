@@ -11,9 +11,9 @@ from painting import contents, paint, pure_white
 from studies import person, read_volumes, save_scan
 
 import mriseg
-from mriseg.cohort.job import update_scan
+from mriseg.cohort.execution.job import update_scan
+from mriseg.cohort.inputs.scans import find_scans
 from mriseg.cohort.options import checked_options
-from mriseg.cohort.scans import find_scans
 from mriseg.cohort.settings import Settings
 
 from phantom import voxels

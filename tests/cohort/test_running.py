@@ -16,7 +16,8 @@ import pytest
 from studies import dask_cluster, person, read_volumes, save_bids, save_scan, wait_for
 
 import mriseg
-from mriseg.cohort import records, workers
+from mriseg.cohort import records
+from mriseg.cohort.execution import workers
 
 LABELS = ("007", "2", "3")
 SCAN = "bids/sub-{0}/anat/sub-{0}_T1w.nii.gz"

@@ -72,7 +72,7 @@ def test_an_unwritable_folder_is_reported_before_any_work(cli, t1, write):
     assert status == 2 and "cannot be written" in line
 
 
-@pytest.mark.parametrize("step", ["api.subject.prepare", "api.segmentation.judge", "api.saving.result_files"])
+@pytest.mark.parametrize("step", ["api.subject.prepare", "api.segmentation.classify", "api.outputs.result_files"])
 def test_running_out_of_memory_is_one_line(step, t1, write, refusal, monkeypatch):
     # Complaint 23.
     monkeypatch.setattr(f"mriseg.{step}", lambda *_, **__: np.empty(1 << 60, np.uint8))

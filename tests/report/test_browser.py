@@ -81,7 +81,7 @@ def test_a_file_name_full_of_markup_stays_text(open_report, phantom, tmp_path):
     scan = tmp_path / f"{MARKUP}.nii.gz"
     nib.save(phantom.scan("T1w"), scan)
     result = mriseg.segment(scan)
-    result = replace(result, summary={**result.summary, "flags": [MARKUP]})
+    result = replace(result, typed_summary=replace(result.typed_summary, flags=(MARKUP,)))
     page = open_report(result.save(tmp_path / "out"), width=360)
     assert page.inner_text("h1") == result.stem
     assert page.locator("dd").first.inner_text() == scan.name

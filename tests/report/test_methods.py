@@ -8,12 +8,14 @@ import pytest
 import mriseg
 from mriseg.describe.methods_paragraph import methods_paragraph
 from mriseg.describe.references import references_in
+from mriseg.io.results.summary import Corrections
 from mriseg.model.prototype_methods import METHODS
 from mriseg.preprocess import denoising as noise
 
 
 def paragraph(result, **settings):
-    return methods_paragraph({**result.summary, "settings": result.summary["settings"] | settings}, result.model)
+    summary = result.typed_summary
+    return methods_paragraph(replace(summary, settings=replace(summary.settings, **settings)), result.model)
 
 
 def test_the_maps_get_no_credit_for_the_tissues(t1_result):
@@ -42,8 +44,8 @@ def test_denoising_is_claimed_only_if_it_ran(phantom, monkeypatch, level, denois
 
 
 def test_a_correction_of_only_some_contrasts_names_them(three_contrast_result):
-    summary = three_contrast_result.summary | {"corrections": {"bias_field": [], "denoising": ["T2w"]}}
-    text = paragraph(replace(three_contrast_result, summary=summary))
+    summary = replace(three_contrast_result.typed_summary, corrections=Corrections(bias_field=(), denoising=("T2w",)))
+    text = paragraph(replace(three_contrast_result, typed_summary=summary))
     assert "No bias field was corrected, and noise in T2w was reduced" in text
 
 

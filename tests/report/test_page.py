@@ -15,33 +15,31 @@ from mriseg.report.presentation import content_of
 from phantom import tissue_levels, voxels
 
 
-def content(result):
-    return content_of(result.stem, result.summary, result.model, result.grid, result.maps, result.evidence()[0])
-
-
 def words(result):
-    body = report_bytes(content(result)).decode().partition("<body>")[2]
+    body = report_bytes(content_of(result)).decode().partition("<body>")[2]
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
 
 
 def test_a_saved_result_has_the_report_and_a_loaded_one_gives_the_same(t1_folder):
     page = (t1_folder / "sub-01_report.html").read_bytes()
-    assert page == report_bytes(content(mriseg.load(t1_folder)))
+    assert page == report_bytes(content_of(mriseg.load(t1_folder)))
     assert set(re.findall(rb'(?:src|href)="(\w+)', page)) == {b"data"}
 
 
 def test_volumes_ranges_sentences_and_details_are_shown(t1_result):
-    tissues = {name: entry | {"details": [f"More on {name}."]} for name, entry in t1_result.summary["tissues"].items()}
-    text = words(replace(t1_result, summary={**t1_result.summary, "tissues": tissues}))
+    tissues = {
+        name: replace(entry, details=(f"More on {name}.",)) for name, entry in t1_result.typed_summary.tissues.items()
+    }
+    text = words(replace(t1_result, typed_summary=replace(t1_result.typed_summary, tissues=tissues)))
     for name, (low, high) in t1_result.volume_ranges_ml.items():
         assert f"{t1_result.volumes_ml[name]:.1f} {low:.1f}\N{EN DASH}{high:.1f}" in text
         assert f"{t1_result.descriptions[name]} More on {name}." in text
     assert "not a medical device" in text
 
 
-def test_flags_change_the_verdict_and_come_first(t1_result):
+def test_flags_change_the_headline_and_come_first(t1_result):
     assert "No automatic check found a problem" in words(t1_result)
-    flagged = words(replace(t1_result, summary={**t1_result.summary, "flags": ["The mask leaks."]}))
+    flagged = words(replace(t1_result, typed_summary=replace(t1_result.typed_summary, flags=("The mask leaks.",))))
     assert "Check this result before use The mask leaks. Slices" in flagged
 
 
@@ -67,7 +65,7 @@ def test_a_given_mask_and_model_are_reported(phantom, t1_file, t1_result):
 
 
 def test_bands_and_histograms_peak_at_the_tissues_true_intensities(three_contrast_result):
-    for chart in content(three_contrast_result).charts:
+    for chart in content_of(three_contrast_result).charts:
         levels = tissue_levels(chart.contrast)
         at_levels = [np.abs(chart.intensities - levels[name]).argmin() for name in ("CSF", "GM", "WM")]
         assert chart.upper[:, at_levels].argmax(axis=0).tolist() == [0, 1, 2]
@@ -91,7 +89,7 @@ def test_sides_are_not_marked_when_the_header_does_not_give_them(phantom, tmp_pa
 
 
 def test_large_noisy_slices_of_eight_contrasts_stay_under_2_mb(t1_result):
-    rng, usual = np.random.default_rng(0), content(t1_result)
+    rng, usual = np.random.default_rng(0), content_of(t1_result)
     noise = rng.random((600, 600), np.float32)
     view = replace(
         usual.planes[0][0],

@@ -32,7 +32,7 @@ def test_all_48_axis_orders_show_the_same_slices_and_name_them_in_the_files_indi
         for (cut, pixels), (same_cut, same_pixels) in zip(cut_up(turned), expected, strict=True):
             assert np.array_equal(pixels, same_pixels)
             assert (cut.plane, cut.sides, cut.size_mm) == (same_cut.plane, same_cut.sides, same_cut.size_mm)
-            letter, index = cut.place.split(" = ")
+            letter, index = cut.position.split(" = ")
             named = voxels(turned).take(int(index), "ijk".index(letter))
             assert np.array_equal(np.sort(named[named > 0]), np.sort(pixels[pixels > 0]))
 

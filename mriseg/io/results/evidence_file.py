@@ -9,6 +9,7 @@ from isal import igzip
 
 from mriseg.io.images.volume import read_volume
 from mriseg.io.refusal import Unusable, naming, require_content
+from mriseg.io.results.formats import VERSION_KEY, Stored, stamped, upgraded
 from mriseg.io.results.model_file import read_model
 from mriseg.model.evidence import Evidence
 from mriseg.model.model import Model
@@ -34,7 +35,7 @@ def evidence_bytes(evidence: Evidence, positions: np.ndarray, warp: Warp | None 
         arrays |= zip(_WARP_KEYS, (warp.affine, warp.shift.data.astype(np.float16), warp.shift.affine), strict=True)
     archive = io.BytesIO()
     steps = np.diff(positions, prepend=np.int32(0))  # nearly all alike, so they pack well
-    np.savez(archive, steps=steps, **arrays)
+    np.savez(archive, **stamped(Stored.EVIDENCE, {"steps": steps, **arrays}))
     return igzip.compress(archive.getbuffer(), 1, mtime=0)
 
 
@@ -47,9 +48,12 @@ def read_evidence(path: Path) -> tuple[Evidence, np.ndarray, Warp | None]:
         require_content(path)
         try:
             with np.load(io.BytesIO(igzip.decompress(path.read_bytes()))) as archive:
-                arrays = {name: np.asarray(array) for name, array in archive.items()}
+                stored = {
+                    name: array.item() if name == VERSION_KEY else np.asarray(array) for name, array in archive.items()
+                }
+            arrays = upgraded(Stored.EVIDENCE, stored)
             steps = arrays.pop("steps")
-        except (MemoryError, PermissionError):
+        except (MemoryError, PermissionError, Unusable):
             raise
         except Exception:  # gzip, zip and NumPy's header parser raise a dozen unrelated kinds between them
             raise Unusable("is damaged", _REMEDY) from None

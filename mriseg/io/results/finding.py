@@ -43,15 +43,6 @@ def _whole(text: str) -> int:
     return int(text)
 
 
-def require_format(content: dict[str, Any], what: str, readable: int) -> None:
-    """Refuse a file of ours whose `format_version` this release does not know."""
-    version = content.get("format_version")
-    if version != readable:
-        newer = isinstance(version, int) and version > readable
-        cause = f"the {what} is from a newer mriseg" if newer else f"is not an mriseg {what}"
-        raise Unusable(cause, "upgrade mriseg" if newer else f"give a {what} that mriseg wrote")
-
-
 def read_file_table(path: Path) -> dict[str, Any]:
     """A summary or journal, once it is known to have a table of `files`."""
     content = read_json(path, "summary")

@@ -8,7 +8,6 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 
-from mriseg.api.subject import Subject
 from mriseg.errors import InputError
 from mriseg.io import Grid, nifti_bytes, read_volume
 from mriseg.io.results.edited_labels import in_order_of, read_edited
@@ -16,6 +15,8 @@ from mriseg.model.ambiguity import ambiguous_sets
 from mriseg.model.labelling import SCORE_STEPS, Classification
 from mriseg.model.model import Model
 from mriseg.model.partial_volume import FRACTION_STEPS
+from mriseg.preprocess.features import Prepared
+from mriseg.preprocess.scan import file_positions
 
 LABELS, MASK, UNCERTAINTY, ATYPICAL = "dseg", "desc-brain_mask", "uncertainty", "atypical"
 _IMAGE_STEPS = 1024  # corrected images keep a thousandth of the tissue's level, and so compress well
@@ -58,21 +59,28 @@ def spread_out(values: np.ndarray, positions: np.ndarray, grid: Grid) -> np.ndar
 
 
 def fresh_maps(
-    subject: Subject, positions: np.ndarray, model: Model, classification: Classification, masses: dict[str, np.ndarray]
+    prepared: Prepared,
+    grid: Grid,
+    positions: np.ndarray,
+    model: Model,
+    classification: Classification,
+    masses: dict[str, np.ndarray],
 ) -> dict[str, Map]:
-    prepared = subject.prepared
+    """`positions` are the brain's voxels in `grid`, as flat Fortran indices."""
     voxels = {LABELS: model.labels_for(classification.classes), MASK: np.ones_like(classification.classes)}
     voxels |= {UNCERTAINTY: classification.uncertainty, ATYPICAL: classification.atypical}
     voxels |= dict(zip(map(fraction_key, model.names), classification.fractions, strict=True))
     voxels |= {mass_key(name): values for name, values in masses.items()}
     slopes = _slopes(model, bool(masses))
-    maps = {
-        key: Map(partial(spread_out, values, positions, subject.grid), slopes[key]) for key, values in voxels.items()
-    }
-    shown = positions if prepared.shown is prepared.brain.mask else subject.positions(prepared.shown)
+    maps = {key: Map(partial(spread_out, values, positions, grid), slopes[key]) for key, values in voxels.items()}
+    shown = (
+        positions
+        if prepared.shown is prepared.brain.mask
+        else file_positions(prepared.mask.holding(prepared.shown), grid.shape, grid.affine)
+    )
     for contrast, values, unit in zip(model.contrasts, prepared.images, prepared.units, strict=True):
         step = np.float32(2 ** np.floor(np.log2(unit / _IMAGE_STEPS)))
-        maps[corrected_key(contrast)] = Map(partial(spread_out, np.rint(values / step) * step, shown, subject.grid))
+        maps[corrected_key(contrast)] = Map(partial(spread_out, np.rint(values / step) * step, shown, grid))
     return maps
 
 

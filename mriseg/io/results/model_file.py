@@ -15,17 +15,16 @@ from mriseg.cluster.fuzzy.som import Codebook
 from mriseg.errors import InputError, OutputError
 from mriseg.io.names import one_line
 from mriseg.io.refusal import Unusable, naming
-from mriseg.io.results.finding import read_json, require_format
+from mriseg.io.results.finding import read_json
+from mriseg.io.results.formats import Stored, read_stored, stamped, upgraded
 from mriseg.io.whole_file import check_file_destination
 from mriseg.model.model import LARGEST_LABEL, MOST_CLASSES, Mode, Model, TissueClass
 
-FORMAT_VERSION = 1
 _REMEDY = "give a model file that mriseg wrote"
 
 
 def model_bytes(model: Model) -> bytes:
     content = {
-        "format_version": FORMAT_VERSION,
         "contrasts": model.contrasts,
         "classes": [{"name": entry.name, "tissue": entry.tissue, "label": entry.label} for entry in model.classes],
         "atlas": model.atlas,
@@ -33,13 +32,12 @@ def model_bytes(model: Model) -> bytes:
         "says": model.contrast_weights,
         "codebooks": [asdict(codebook) for codebook in model.codebooks],
     }
-    return (json.dumps(content, default=np.ndarray.tolist, allow_nan=False) + "\n").encode()
+    return (json.dumps(stamped(Stored.MODEL, content), default=np.ndarray.tolist, allow_nan=False) + "\n").encode()
 
 
 def read_model(path: str | os.PathLike[str]) -> Model:
-    content = read_json(path, "model")
+    content = read_stored(path, Stored.MODEL)
     with naming(Path(path).name):
-        require_format(content, "model", FORMAT_VERSION)
         try:
             return model_from(content)
         except KeyError as error:
@@ -70,7 +68,7 @@ def model_from(content: dict[str, Any]) -> Model:
     if model.mode is Mode.TISSUES and not all(
         entry.label and (entry.tissue or not model.atlas) for entry in classes[3:]
     ):
-        raise ValueError("a class beyond the three tissues needs a label, and a tissue for its place")
+        raise ValueError("a class beyond the three tissues needs a label, and a tissue for its prior")
     return model
 
 
@@ -119,10 +117,10 @@ def pool_bytes(model: Model, members: Sequence[Model], choose_count: bool) -> by
 
 def read_pool(path: str | os.PathLike[str]) -> tuple[Model, tuple[Model, ...], bool]:
     """What `pool_bytes` was given. One scan's own model file has no members."""
-    model, content = read_model(path), read_json(path, "model")
+    model, content = read_model(path), read_stored(path, Stored.MODEL)
     with naming(Path(path).name):
         try:
-            members = tuple(map(model_from, content.get("scans", [])))
+            members = tuple(model_from(upgraded(Stored.MODEL, scan)) for scan in content.get("scans", []))
             if any(len(member.codebooks) != 1 for member in members):
                 raise ValueError("each needs one codebook")
         except (KeyError, TypeError, ValueError, OverflowError) as error:

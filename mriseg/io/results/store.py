@@ -4,15 +4,16 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from mriseg.io.images.stored_image import sha256_of
 from mriseg.io.refusal import naming
 from mriseg.io.results.destination import Destination, journal_bytes, recorded_files
-from mriseg.io.results.finding import interrupted_results, read_file_table
+from mriseg.io.results.finding import interrupted_results
 from mriseg.io.results.renaming import Plan, clear_up, finish, locked, swap, unfinished_plan
-from mriseg.io.results.uncoded_flags import with_flag_codes
+from mriseg.io.results.summary import Summary, read_summary
 from mriseg.io.whole_file import try_writing_in, writing_to
 
 Inputs: TypeAlias = Iterable[str | os.PathLike[str] | None]
@@ -82,8 +83,8 @@ def revise(
     folder: Path,
     stem: str,
     changes: Mapping[str, bytes | None],
-    before: Mapping[str, Any],
-    after: Mapping[str, Any],
+    before: Summary,
+    after: Summary,
     *,
     inputs: Inputs,
 ) -> list[str]:
@@ -93,9 +94,9 @@ def revise(
     """
     destination = _destination(folder, stem, inputs)
     with writing_to(destination.folder, _CHECK_OR_MOVE), locked(destination):
-        if with_flag_codes(read_file_table(destination.summary)) != before:
+        if read_summary(destination.summary) != before:
             raise destination.refusal(destination.summary.name, "was changed by another run meanwhile; try again")
-        written, (table, users) = destination.written_hashes(), recorded_files(before)
+        written, (table, users) = destination.written_hashes(), recorded_files(before.as_json())
         contents = {name: content for name, content in changes.items() if content is not None}
         hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
         contents = {
@@ -104,11 +105,11 @@ def revise(
         hashes.pop(stem + _LABELS_ENDING, None)
         leaving = {name for name in changes.keys() & table.keys() if changes[name] is None}
         table = {name: digest for name, digest in table.items() if name not in leaving} | hashes
-        if not contents and {**after, "files": table} == before:
+        if not contents and replace(after, files=table) == before:
             clear_up(destination)
             return []
         replaced = destination.in_the_way([*contents, *leaving], [], overwrite=True)[0] - {destination.summary.name}
-        contents[destination.summary.name] = _summary_bytes(after, table, users)
+        contents[destination.summary.name] = _summary_bytes(after.as_json(), table, users)
         plan = Plan(list(contents), [], sorted(replaced & leaving), is_revision=True)
         return swap(destination, plan, contents, journal_bytes(written, hashes))
 
@@ -124,10 +125,15 @@ def finish_interrupted(path: str | os.PathLike[str]) -> list[str]:
     return notices
 
 
-def is_edited(path: Path, summary: Mapping[str, Any]) -> bool:
-    """Whether a result's file differs from the one that its summary records."""
+def is_edited(path: Path, hashes: Mapping[str, str]) -> bool:
+    """Whether a result's file differs from the one that its summary records in `hashes`."""
     with naming(path.name):
-        return path.is_file() and sha256_of([path]) != recorded_files(summary)[0].get(path.name)
+        return path.is_file() and sha256_of([path]) != hashes.get(path.name)
+
+
+def has_edits(labels: Path, hashes: Mapping[str, str], *, measured_as_edited: bool) -> bool:
+    """Whether the label file is not the one that mriseg wrote, or was not when it was last measured."""
+    return labels.is_file() and (measured_as_edited or is_edited(labels, hashes))
 
 
 def was_interrupted(folder: Path, stem: str) -> bool:

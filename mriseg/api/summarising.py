@@ -1,0 +1,128 @@
+"""Builds a result's summary, and builds it anew for edited labels."""
+
+import hashlib
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import nibabel as nib
+import numpy as np
+
+from mriseg import __version__
+from mriseg.api.subject import Subject
+from mriseg.describe.details import details
+from mriseg.describe.result_wording import wording_of
+from mriseg.flags import Flag
+from mriseg.io.results.summary import ClassSummary, Corrections, InputImage, Settings, Summary, rounded
+from mriseg.measures.edits import Corrected
+from mriseg.measures.quality import quality_flags
+from mriseg.model.labelling import Classification
+from mriseg.model.model import Model
+from mriseg.model.partial_volume import FRACTION_STEPS
+from mriseg.preprocess.denoising import HARMLESS
+from mriseg.preprocess.features import Prepared
+
+
+class _Volume(NamedTuple):
+    ml: float
+    range_ml: tuple[float, float]
+
+
+def summarise(
+    subject: Subject,
+    model: Model,
+    classification: Classification,
+    measures: Mapping[str, float | None],
+    settings: Settings,
+    flags: Sequence[Flag],
+) -> Summary:
+    """`flags` join those of the subject's files and of the quality checks."""
+    prepared, volumes = subject.prepared, _volumes(model, classification, subject.grid.voxel_ml)
+    inputs = tuple(
+        InputImage(contrast=contrast, file=record.file, sha256=record.sha256, zero=float(zero), unit=float(unit))
+        for contrast, record, zero, unit in zip(
+            model.contrasts, subject.records, prepared.zeros, prepared.units, strict=False
+        )
+    )
+    wording = wording_of(model, inputs, settings.vocabulary)
+    volumes_ml = {name: volume.ml for name, volume in volumes.items()}
+    checks = quality_flags(model, prepared, volumes_ml, measures["atypical_ml"] or 0)
+    tissues = {
+        entry.name: ClassSummary(
+            label=model.labels[index],
+            tissue=entry.tissue,
+            term=wording.title(index),
+            volume_ml=volumes[entry.name].ml,
+            volume_range_ml=volumes[entry.name].range_ml,
+            description=wording.sentence(index),
+            details=tuple(details(wording, index)),
+        )
+        for index, entry in enumerate(model.classes)
+    }
+    return Summary(
+        tissues=tissues,
+        measures=_rounded_measures(measures),
+        flags=(),
+        flag_codes=(),
+        stripped=bool(prepared.brain.stripped),
+        inputs=inputs,
+        corrections=_corrections(model, prepared),
+        settings=settings,
+        versions={
+            "mriseg": __version__,
+            "python": platform.python_version(),
+            "numpy": np.__version__,
+            "nibabel": nib.__version__,
+        },
+    ).with_flags([*subject.flags, *checks, *flags])
+
+
+def _corrections(model: Model, prepared: Prepared) -> Corrections:
+    """A tiny image gets no bias field, and a clean one no denoising."""
+    levels, contrasts = prepared.bias_field.levels, np.array(model.contrasts)
+    least_steps = np.diff(np.sort(levels.centres, axis=0), axis=0).min(axis=0)
+    return Corrections(
+        bias_field=tuple(contrasts[prepared.bias_field.coefficients.any(axis=1)].tolist()),
+        denoising=tuple(contrasts[(levels.noise > 0) & (levels.noise >= HARMLESS * least_steps)].tolist()),
+    )
+
+
+def remeasured(
+    summary: Summary,
+    model: Model,
+    voxels: Corrected,
+    measures: Mapping[str, float | None],
+    labels: np.ndarray,
+    voxel_ml: float,
+) -> Summary:
+    """A copy of the summary with the volumes of `labels`."""
+    tissues = {
+        name: replace(summary.tissues[name], volume_ml=volume.ml, volume_range_ml=volume.range_ml)
+        for name, volume in _volumes(model, voxels, voxel_ml).items()
+    }
+    return replace(
+        summary,
+        tissues=tissues,
+        measures=_rounded_measures(measures),
+        edited=voxels.n_edited > 0,
+        edited_ml=rounded(voxels.n_edited * voxel_ml),
+        edited_sha256=labels_sha256(labels) if voxels.n_edited else None,
+    )
+
+
+def labels_sha256(labels: np.ndarray) -> str:
+    return hashlib.sha256(labels.tobytes(order="F")).hexdigest()
+
+
+def _volumes(model: Model, voxels: Classification | Corrected, voxel_ml: float) -> dict[str, _Volume]:
+    volumes = [int(row.sum(dtype=np.int64)) / FRACTION_STEPS * voxel_ml for row in voxels.fractions]
+    ranges = np.array(volumes)[:, None] + voxels.contested * [-voxel_ml, voxel_ml]
+    return {
+        name: _Volume(rounded(volume), (rounded(max(low, 0)), rounded(max(high, 0))))
+        for name, volume, (low, high) in zip(model.names, volumes, ranges, strict=True)
+    }
+
+
+def _rounded_measures(measures: Mapping[str, float | None]) -> dict[str, float | None]:
+    return {name: None if value is None else rounded(value) for name, value in measures.items()}

@@ -1,0 +1,95 @@
+"""The versions of mriseg's stored files. Readers pass through `upgraded`, so they see only the present format.
+
+To change a format, write a function from the old content to the new, and enter it in MIGRATIONS under the version that
+it reads. That also raises the version that is written.
+
+A summary's `files` and `supplied_files` must keep their form: overwriting reads them from a summary of any version.
+"""
+
+import os
+from collections.abc import Callable, Mapping
+from enum import Enum
+from pathlib import Path
+from typing import Any
+
+from mriseg.flags import Code
+from mriseg.io.refusal import Unusable, naming
+from mriseg.io.results.finding import read_json
+
+Content = dict[str, Any]  # a JSON object, or an archive's arrays by name
+
+VERSION_KEY = "format_version"
+
+
+class Stored(Enum):
+    """The kinds of file, by their names in messages."""
+
+    SUMMARY = "summary"
+    MODEL = "model"  # also a pooled model, and then each of its `scans` in turn
+    EVIDENCE = "evidence file"
+    FUSION_SUMMARY = "fusion summary"
+    COHORT_RECORD = "cohort record"
+
+
+# The wording of format 1, which must not follow a rewording of the flags.
+_FLAG_CODES_BY_PHRASE = {
+    "Poor contrast": Code.CONTRAST,
+    "The atlas fits poorly": Code.ATLAS,
+    "The head is turned": Code.GEOMETRY,
+    "of the brain is in the image": Code.CUT_OFF,
+    "fit no tissue well": Code.ATYPICAL,
+    "is implausible": Code.IMPLAUSIBLE,
+    "different from the model's": Code.PROTOCOL,
+    "of the voxels painted": Code.STROKES,
+    "The modulated": Code.TEMPLATE,
+}
+
+
+def _add_flag_codes(summary: Content) -> Content:
+    def code_of(sentence: str) -> Code:
+        return next((code for phrase, code in _FLAG_CODES_BY_PHRASE.items() if phrase in sentence), Code.OTHER)
+
+    return summary | {"flag_codes": summary.get("flag_codes") or [code_of(flag).value for flag in summary["flags"]]}
+
+
+MIGRATIONS: dict[Stored, dict[int, Callable[[Content], Content]]] = {
+    Stored.SUMMARY: {1: _add_flag_codes},
+    Stored.MODEL: {},
+    Stored.EVIDENCE: {},
+    Stored.FUSION_SUMMARY: {},
+    Stored.COHORT_RECORD: {},
+}
+_UNMARKED_IN_FORMAT_1 = (Stored.EVIDENCE, Stored.COHORT_RECORD)
+
+
+def current_version(kind: Stored) -> int:
+    return max(MIGRATIONS[kind], default=0) + 1
+
+
+def stamped(kind: Stored, content: Mapping[str, Any]) -> Content:
+    """The content as it is written, with its version first."""
+    version = current_version(kind)
+    return dict(content) if version == 1 and kind in _UNMARKED_IN_FORMAT_1 else {VERSION_KEY: version, **content}
+
+
+def upgraded(kind: Stored, stored: Mapping[str, Any]) -> Content:
+    """The content in the present format, without its version. Raises Unusable."""
+    content = dict(stored)
+    version = content.pop(VERSION_KEY, 1 if kind in _UNMARKED_IN_FORMAT_1 else None)
+    if not isinstance(version, int) or version < 1:
+        raise Unusable(f"is not an mriseg {kind.value}", f"give a {kind.value} that mriseg wrote")
+    if version > current_version(kind):
+        raise Unusable(f"the {kind.value} is from a newer mriseg", "upgrade mriseg")
+    try:
+        for step in range(version, current_version(kind)):
+            content = MIGRATIONS[kind][step](content)
+    except (LookupError, TypeError, ValueError, AttributeError):  # migrations may assume a sound file
+        raise Unusable(f"the {kind.value} is damaged", "restore it from a copy, or make it again") from None
+    return content
+
+
+def read_stored(path: str | os.PathLike[str], kind: Stored) -> Content:
+    """A JSON file of mriseg's, in the present format. Raises InputError."""
+    content = read_json(path, kind.value)
+    with naming(Path(path).name):
+        return upgraded(kind, content)

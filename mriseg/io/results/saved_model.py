@@ -1,0 +1,73 @@
+"""Applying predicates that were learnt earlier: whether they suit the scan at hand."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mriseg.errors import InputError
+from mriseg.flags import Code, Flag
+from mriseg.io.names import UNKNOWN_CONTRAST, one_line
+from mriseg.io.results.model_file import model_bytes, read_model
+from mriseg.io.results.summary import FileRecord
+from mriseg.model.model import Model
+from mriseg.preprocess.features import Prepared
+
+ModelSource = Model | str | os.PathLike[str]
+
+# A tissue's distance from the model's, as a share of the intensity step to the nearest other tissue.
+FLAGGED_DRIFT = 0.2
+REFUSED_DRIFT = 0.5  # it then lies on the border between the two
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    model: Model
+    name: str
+    path: Path | None
+
+    @classmethod
+    def of(cls, source: ModelSource) -> "SavedModel":
+        if isinstance(source, Model):
+            return cls(source, "model", None)
+        return cls(read_model(source), one_line(Path(source).name), Path(source))
+
+    @property
+    def record(self) -> FileRecord:
+        return FileRecord(file=self.name, sha256=hashlib.sha256(model_bytes(self.model)).hexdigest())
+
+    def check(self, prepared: Prepared, contrasts: tuple[str, ...]) -> list[Flag]:
+        """Refuse a scan of another protocol; flag one that has drifted from it."""
+        model = self.model
+        scan = prepared.brain.scan.name
+        known = len(model.contrasts) == len(contrasts) and all(
+            found == wanted or found.startswith(UNKNOWN_CONTRAST)
+            for found, wanted in zip(contrasts, model.contrasts, strict=True)
+        )
+        if not known:
+            raise InputError(
+                f"{self.name}: is a model for {' + '.join(model.contrasts)}, but the images are "
+                f"{' + '.join(contrasts)}; give those contrasts in that order, or leave the model out."
+            )
+        if model.atlas and prepared.place is None:
+            raise InputError(f"{self.name}: needs the atlas, which is not used on {scan}; leave the model out.")
+        if not model.has_priors:
+            return []
+        centres, own = (
+            levels / model.noise for levels in (model.centres[:3], prepared.bias_field.levels.centres / prepared.units)
+        )
+        steps = np.linalg.norm(centres[:, None] - centres, axis=2) + np.diag([np.inf] * 3)
+        subsets = model.memberships.centres[:, :3] / model.noise
+        beyond = own - own.clip(subsets.min(axis=0), subsets.max(axis=0))
+        drift = (np.linalg.norm(beyond, axis=1) / (steps.min(axis=1) + 1e-9)).max()
+        if drift > REFUSED_DRIFT:
+            raise InputError(
+                f"{self.name}: its tissues do not look like those of {scan}, "
+                "which has another protocol; leave the model out."
+            )
+        if drift > FLAGGED_DRIFT:
+            sentence = "The tissues look somewhat different from the model's; check that the protocol is the same."
+            return [Flag(Code.PROTOCOL, sentence)]
+        return []

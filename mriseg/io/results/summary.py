@@ -1,0 +1,159 @@
+"""What STEM_summary.json holds. The fields are its keys, in its order.
+
+To add a key, add a field: writing, reading and checking follow from its annotation. With a default, earlier files open
+as they are; without one, they need a migration in formats.py.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+
+from mriseg.flags import Flag
+from mriseg.io.refusal import Unusable, naming
+from mriseg.io.results.formats import Stored, read_stored, stamped
+from mriseg.io.results.typed_json import OTHER_KEYS, Mismatch, from_json, to_json
+from mriseg.measures.volumes import DEFINITIONS
+from mriseg.model.model import Classes, Model
+from mriseg.model.prototype_methods import METHODS
+
+DAMAGED = ("the summary is damaged, or does not match the model beside it", "segment the scan again")
+_LARGEST_NUMBER = float(np.finfo(np.float32).max)  # images are computed in single precision
+_LARGEST_REGION_INDEX = 2**24 - 1  # the float32 image of regions holds whole numbers exactly up to here
+
+Number = Annotated[float, lambda value: abs(value) <= _LARGEST_NUMBER]
+Millilitres = Annotated[float, lambda value: 0 <= value <= _LARGEST_NUMBER]
+RegionIndex = Annotated[int, lambda value: 0 < value <= _LARGEST_REGION_INDEX]
+MethodName = Annotated[str, lambda value: value in METHODS]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileRecord:
+    file: str
+    sha256: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputImage:
+    """An intensity in the image is the model's times `unit`, plus `zero`."""
+
+    contrast: str
+    file: str
+    sha256: str
+    zero: Number
+    unit: Number
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassSummary:
+    label: int
+    tissue: str | None
+    term: str
+    volume_ml: Millilitres
+    volume_range_ml: tuple[Millilitres, Millilitres]
+    description: str
+    details: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegionRow:
+    index: RegionIndex
+    name: str | None
+    volumes: Mapping[str, Millilitres] = field(metadata=OTHER_KEYS)  # by column, such as GM_ml
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegionTable:
+    file: str
+    sha256: str
+    space: str
+    table: tuple[RegionRow, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Corrections:
+    """The contrasts that each step changed."""
+
+    bias_field: tuple[str, ...]
+    denoising: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class VocabularyRecord:
+    """The whole vocabulary is kept, so that explanations need only the result's folder."""
+
+    file: str
+    terms: Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    mask: FileRecord | None
+    atlas: bool
+    classes: Classes
+    model: FileRecord | None
+    vocabulary: VocabularyRecord | None
+    seed: int
+    method: MethodName | None  # None if a saved model was applied
+    space: str | None = None
+    scribbles: FileRecord | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    tissues: Mapping[str, ClassSummary]
+    measures: Mapping[str, Millilitres | None]
+    edited: bool = False
+    edited_ml: Millilitres = 0.0
+    edited_sha256: str | None = None  # of the labels; it tells one edit from another of the same size
+    regions: RegionTable | None = None
+    flags: tuple[str, ...]
+    flag_codes: tuple[str, ...]
+    stripped: bool
+    inputs: tuple[InputImage, ...]
+    corrections: Corrections | None = None  # format 1 did not record them
+    settings: Settings
+    versions: Annotated[Mapping[str, str], lambda versions: "mriseg" in versions]
+    files: Mapping[str, str] = field(default_factory=dict)  # SHA-256 by name; empty until the result is saved
+    supplied_files: tuple[str, ...] = ()
+    other: Mapping[str, Any] = field(default_factory=dict, metadata=OTHER_KEYS)  # a user's notes outlive a rewrite
+
+    def as_json(self) -> dict[str, Any]:
+        """The documented dictionary."""
+        content = stamped(Stored.SUMMARY, to_json(self))
+        if not self.files:
+            del content["files"], content["supplied_files"]
+        return content
+
+    def with_flags(self, flags: Sequence[Flag]) -> "Summary":
+        """A copy with these flags after its own."""
+        return replace(
+            self,
+            flags=(*self.flags, *(flag.sentence for flag in flags)),
+            flag_codes=(*self.flag_codes, *(flag.code.value for flag in flags)),
+        )
+
+    def describes(self, model: Model) -> bool:
+        """Whether it has the model's classes and contrasts, and every measure."""
+        return (
+            self.tissues.keys() == set(model.names)
+            and len(self.inputs) == len(model.contrasts)
+            and self.measures.keys() >= DEFINITIONS.keys()
+            and self.measures["atypical_ml"] is not None
+        )
+
+
+def read_summary(path: Path) -> Summary:
+    content = read_stored(path, Stored.SUMMARY)
+    with naming(path.name):
+        try:
+            return from_json(Summary, content)
+        except Mismatch:
+            raise Unusable(*DAMAGED) from None
+
+
+def rounded(millilitres: float) -> float:
+    """To six figures, which suits a mouse as well as a person."""
+    return float(f"{millilitres:.6g}")
