@@ -38,7 +38,7 @@ def using_threads(count: int | None) -> Iterator[None]:
 
 
 def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
-    """`work` on each item, in order. Calls made from inside `work` run on their own thread."""
+    """`work` on each item, in order. A nested call runs serially, on the thread that makes it."""
     pool, items = _pool.get(), list(items)
     return list(pool.map(work, items) if pool and len(items) > 1 else map(work, items))
 

@@ -10,7 +10,10 @@ from mriseg.parallel import in_chunks, in_parallel
 
 Box = tuple[slice, ...]
 
-_SLAB_VOXELS = 1 << 18
+_SLAB_VOXELS = 1 << 18  # a slab this large stays in the processor's cache
+_CHUNK_POINTS = 1 << 15  # and so do the temporaries of interpolating this many points
+_MIN_SIGMA = 0.05  # voxels; a narrower Gaussian changes nothing
+_TRUNCATE = 4  # sigmas; the Gaussian's far tail would hold denormal numbers, which are slow
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,13 @@ class Image:
         return abs(float(np.linalg.det(self.affine[:3, :3]))) / 1000
 
     def holding(self, data: np.ndarray) -> "Image":
+        """Other data on the same grid."""
         return Image(data, self.affine)
 
     def cropped(self, box: Box) -> "Image":
-        shift = np.eye(4)
-        shift[:3, 3] = [edge.start for edge in box]
-        return Image(np.ascontiguousarray(self.data[..., box[0], box[1], box[2]]), self.affine @ shift)
+        translation = np.eye(4)
+        translation[:3, 3] = [edge.start for edge in box]
+        return Image(np.ascontiguousarray(self.data[..., box[0], box[1], box[2]]), self.affine @ translation)
 
     def lattice(self, millimetres: float) -> "Image":
         """An empty grid of cubic voxels over the same field of view."""
@@ -47,7 +51,7 @@ class Image:
         return Image(np.empty((0, *counts)), self.affine @ np.diag([*steps, 1]))
 
     def coarsened(self, millimetres: float, blur: float = 0.4) -> "Image":
-        """This image on its `lattice`, smoothed by `blur` of a new voxel so that nothing aliases."""
+        """This image resampled to its `lattice`. `blur` is the anti-aliasing sigma, in new voxels."""
         lattice = self.lattice(millimetres)
         matrices = [
             weights_at(np.arange(count) * step, size, blur * np.sqrt(max(step**2 - 1, 0)))
@@ -60,7 +64,7 @@ class Image:
         return interpolate(self.data, transformed(np.linalg.inv(self.affine), points))
 
     def points(self) -> np.ndarray:
-        """Every voxel's place (3, ...) in millimetres."""
+        """Every voxel's position (3, ...) in millimetres."""
         return transformed(self.affine, np.indices(self.shape, np.float32))
 
     def on_grid_of(self, other: "Image") -> np.ndarray:
@@ -76,27 +80,29 @@ class Image:
 def weights_at(positions: np.ndarray, size: int, sigma: float = 0.0) -> np.ndarray:
     """The (positions, size) matrix that smooths a line of voxels by `sigma` and reads it at `positions`."""
     voxels = np.arange(size)
-    weights = np.maximum(1 - np.abs(np.clip(positions, 0, size - 1)[:, None] - voxels), 0)
-    if sigma > 0.05:
+    positions = np.clip(positions, 0, size - 1)
+    weights = np.maximum(1 - np.abs(positions[:, None] - voxels), 0)
+    if sigma > _MIN_SIGMA:
         distance = np.abs(voxels[:, None] - voxels) / sigma
-        kernel = np.exp(-0.5 * distance**2) * (distance < 4)  # a cut tail keeps denormal numbers out
+        kernel = np.exp(-0.5 * distance**2) * (distance < _TRUNCATE)
         weights = weights @ (kernel / kernel.sum(axis=1, keepdims=True))
     weights[weights < 1e-6] = 0
     return weights.astype(np.float32)
 
 
 def along_axes(volume: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:
-    """Apply one matrix along each spatial axis. BLAS does this several times faster than a filter does."""
+    """A separable linear filter: one matrix (new size, old size) for each spatial axis."""
     first, second, third = matrices
     *channels, nx, ny, nz = volume.shape
-    planes, third = volume.reshape(-1, nx, ny * nz), np.ascontiguousarray(third.T)
+    planes = volume.reshape(-1, nx, ny * nz)
+    third = np.ascontiguousarray(third.T)
     result = np.empty((len(planes), len(first), len(second), third.shape[1]), np.float32)
     thickness = max(_SLAB_VOXELS // max(ny * nz, result[0, 0].size), 4)
 
     def fill(piece: tuple[int, int]) -> None:
         channel, start = piece
         rows = first[start : start + thickness]
-        used = np.flatnonzero(rows.any(axis=0))  # a slab draws on a few planes only, and stays in the cache
+        used = np.flatnonzero(rows.any(axis=0))  # the matrix is banded, so a slab needs only a few planes
         band = slice(used[0], used[-1] + 1) if len(used) else slice(1)
         slab = (rows[:, band] @ planes[channel, band].astype(np.float32, copy=False)).reshape(-1, ny, nz)
         out = result[channel, start : start + thickness]
@@ -126,7 +132,7 @@ def interpolate(volume: np.ndarray, points: np.ndarray) -> np.ndarray:
     shape, flat_points = np.array(volume.shape[-3:]), points.reshape(3, -1)
     channels = volume.reshape(-1, shape.prod())
     strides = np.array([shape[1] * shape[2], shape[2], 1]) * (shape > 1)
-    last = np.maximum(shape - 1.001, 0).astype(np.float32)[:, None]
+    last = np.maximum(shape - 1.001, 0).astype(np.float32)[:, None]  # just inside, so that the next voxel exists
     values = np.empty((len(channels), flat_points.shape[1]), np.float32)
 
     def fill(part: slice) -> None:
@@ -137,11 +143,12 @@ def interpolate(volume: np.ndarray, points: np.ndarray) -> np.ndarray:
         for channel, out in zip(channels, values, strict=True):
             out[part] = _blend(channel, index, position, strides)
 
-    in_chunks(fill, flat_points.shape[1], 1 << 15)
+    in_chunks(fill, flat_points.shape[1], _CHUNK_POINTS)
     return values.reshape(volume.shape[:-3] + points.shape[1:])
 
 
 def _blend(flat: np.ndarray, index: np.ndarray, offsets: np.ndarray, strides: np.ndarray) -> np.ndarray:
+    """Linear interpolation along the first remaining axis, between two interpolations along the others."""
     if not len(strides):
         return flat.take(index, mode="clip").astype(np.float32, copy=False)
     low = _blend(flat, index, offsets[1:], strides[1:])

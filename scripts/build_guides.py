@@ -1,4 +1,4 @@
-"""Rebuild mriseg/atlas/data/guides.npz from the atlas: the points that a pose is found by. Run it after build_atlas.py.
+"""Rebuild mriseg/atlas/data/guides.npz from the atlas: the points of affine registration. Run it after build_atlas.py.
 
 They are the same for every scan, and working them out would take a tenth of a run.
 """
@@ -9,7 +9,7 @@ import numpy as np
 
 from mriseg.atlas.atlas import GUIDE_SIGMAS_MM
 from mriseg.atlas.icbm152 import icbm152
-from mriseg.preprocess.registration.linear import detail
+from mriseg.preprocess.registration.linear import band_pass
 
 GUIDES = Path(__file__).parents[1] / "mriseg/atlas/data/guides.npz"
 SPACINGS_MM = {"coarse": 12, "middle": 9, "fine": 6}
@@ -23,7 +23,7 @@ def lattice(spacing: int) -> tuple[np.ndarray, np.ndarray]:
 
 def detail_at(points: np.ndarray, sigma: float, whole_head: bool) -> np.ndarray:
     maps = icbm152().appearance(whole_head).coarsened(3)
-    return maps.holding(detail(maps, sigma)).at(points)
+    return maps.holding(band_pass(maps, sigma)).at(points)
 
 
 def in_and_round_the_brain(level: str, whole_head: bool) -> np.ndarray:
@@ -31,8 +31,8 @@ def in_and_round_the_brain(level: str, whole_head: bool) -> np.ndarray:
     vault = points[2] > 0.35 * points[1] - 15  # faces and necks differ too much to guide, and are often cut away
     points = points[:, depth > (np.where(vault, -26, -8) if whole_head else -12)]
     maps = detail_at(points, GUIDE_SIGMAS_MM[level], whole_head)
-    shading = (points - icbm152().sizes.centre_mm[:, None]) / 100 * maps[3]
-    return np.vstack([points, maps, shading])
+    bias_terms = (points - icbm152().sizes.centre_mm[:, None]) / 100 * maps[3]
+    return np.vstack([points, maps, bias_terms])
 
 
 def guides() -> dict[str, np.ndarray]:

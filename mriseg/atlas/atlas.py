@@ -33,6 +33,9 @@ class Sizes:
     brain_ml: tuple[float, float]  # plausible grey plus white matter
     grey_share: tuple[float, float]  # plausible, of that
     ventricle_box_mm: np.ndarray  # (2, 3) the lowest and highest corner round the lateral ventricles
+    radius_mm: float  # roughly, of the brain
+    head_search_mm: tuple[range, range, range]  # offsets (R, A, S) of the brain's centre from a head's centre of mass
+    brain_search_mm: tuple[range, range, range]  # and from a skull-stripped scan's
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,9 @@ _SIZES = Sizes(
     brain_ml=(700, 1900),  # from a small child's to a large head in a template's space
     grey_share=(0.45, 0.72),
     ventricle_box_mm=np.array([[-55, -85, -33], [55, 55, 57]]),
+    radius_mm=60,
+    head_search_mm=(range(-12, 13, 12), range(-24, 25, 12), range(-12, 73, 12)),  # a neck lowers the centre of mass
+    brain_search_mm=(range(1), range(-10, 11, 10), range(-24, 25, 12)),
 )
 
 

@@ -1,4 +1,4 @@
-"""Which voxels are brain, and how the atlas lies on them."""
+"""The brain mask, and the registration of the atlas to the scan. Each is needed to refine the other."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,25 +10,30 @@ from mriseg.errors import InputError, SegmentationError
 from mriseg.parallel import side_by_side
 from mriseg.preprocess.registration.affine import AffineFit, register_affine
 from mriseg.preprocess.registration.coregistration import read_at_voxels
-from mriseg.preprocess.registration.nonlinear import TO_FIND_THE_BRAIN, TO_FIND_THE_TISSUES, Warp, register_nonlinear
+from mriseg.preprocess.registration.linear import Overview
+from mriseg.preprocess.registration.nonlinear import SKULL_STRIPPING_STAGES, TISSUE_STAGES, Warp, register_nonlinear
 from mriseg.preprocess.scan import LARGEST_STRIPPED_ML, Scan, in_working_order
-from mriseg.preprocess.skull_stripping import extract_brain, with_quiet_air
+from mriseg.preprocess.skull_stripping import extract_brain, suppress_background_noise
 from mriseg.resampling import Image, blur, bounding_box, interpolate, transformed, within
 
-LEAST_AGREEMENT = 0.3
-MARGIN_MM = 8  # kept round the brain so that lost cortex shows, and too little for a face
-FEWEST_VOXELS = 200
-WHOLE = 0.99  # of the skull's contents must be in view for their volume to be reported
-WIDEST_VIEW_MM = 1000  # twice what a scanner sees
-_SKULL_DEPTH_MM = 30  # scalp and bone lie within this of the skin
-_SKULL_DARKNESS = 0.7  # bone's layer is under this share of the scalp's level and of the brain's
+MIN_AGREEMENT = 0.3  # correlation with the registered atlas, below which the image is not taken for a brain
+MARGIN_MM = 8  # kept round the mask: enough to show cortex that it missed, and too little to show a face
+MIN_VOXELS = 200  # in a mask; fewer cannot train the model
+MIN_COVERAGE = 0.99  # of the atlas's brain in the field of view, for the intracranial volume to be reported
+MAX_FIELD_OF_VIEW_MM = 1000  # twice any scanner's, so the header's units must be wrong
+_PARTIAL_MASK = 0.7  # of the expected volume; a smaller mask is taken to cover only part of the brain
+_CORE_DEPTH_MM = 5  # any whole mask holds the atlas below this depth, despite the affine's error
+_MARGIN_THRESHOLD = 0.06  # a mask blurred by half the margin falls to this near the margin's edge
+_FOREGROUND = 0.15  # of bright tissue's intensity; background noise is darker
+_SKULL_DEPTH_MM = 30  # scalp and bone lie within this distance of the skin
+_SKULL_DARKNESS = 0.7  # bone is darker than this fraction of both the scalp and the brain
 
 
 @dataclass(frozen=True)
 class Brain:
     scan: Scan  # the first contrast, cropped to the mask and its margin
     mask: np.ndarray
-    stripped: bool  # whether the scan came without a skull
+    stripped: bool  # whether the input was already skull-stripped
     affine_fit: AffineFit | None
     warp: Warp | None
     intracranial_ml: float | None = None
@@ -39,131 +44,155 @@ class Brain:
 
     @cached_property
     def share_in_view(self) -> float:
-        """How much of the posed atlas's brain is in the mask; less than 1 for a brain that is cut off."""
+        """The fraction of the registered atlas's brain that is in the mask; less than 1 if the brain is cut off."""
         if self.affine_fit is None:
             return 1.0
-        voxels = transformed(
-            np.linalg.solve(self.scan.image.affine, self.affine_fit.matrix), _atlas_brain(self.affine_fit.atlas, 5)
-        )
+        voxels = _atlas_brain_voxels(self.affine_fit, self.scan.image, _CORE_DEPTH_MM)
         return float(np.mean(within(voxels, self.mask.shape) & (interpolate(self.mask, voxels) > 0)))
 
     def with_margin(self) -> np.ndarray:
-        """The mask and what lies just outside it."""
+        """The mask, dilated by about MARGIN_MM."""
         if self.stripped and not (self.scan.content & ~self.mask).any():
             return self.mask
         coarse = self.scan.image.holding(self.mask).coarsened(3)
-        spread = coarse.holding(blur(coarse.data, MARGIN_MM / 2 / coarse.spacing))
-        return self.mask | (spread.on_grid_of(self.scan.image) > 0.06) & self.scan.content
+        blurred = coarse.holding(blur(coarse.data, MARGIN_MM / 2 / coarse.spacing))
+        dilated = blurred.on_grid_of(self.scan.image) > _MARGIN_THRESHOLD
+        return self.mask | (dilated & self.scan.content)
 
 
 def find_brain(scan: Scan, given: Image | None, mask_name: str, atlas: Atlas | None, rng: np.random.Generator) -> Brain:
-    mask = None if given is None else _on_grid(given, mask_name, scan)
+    """Mask the brain, unless a mask is `given`, and register the atlas to it, if there is one."""
+    mask = None if given is None else _resample_mask(given, mask_name, scan)
     if atlas is None:
-        if mask is None:
-            mask = _foreground(scan) if scan.content.all() else scan.filled_content()
-            if np.count_nonzero(mask) * scan.image.voxel_ml > LARGEST_STRIPPED_ML:
-                raise InputError(
-                    f"{scan.name}: holds more than a brain (a whole head, or noise), and without the atlas the brain "
-                    "cannot be found; check the image, and give --mask."
-                )
-            if scan.is_thin and _shows_skull(scan):
-                raise InputError(
-                    f"{scan.name}: is a slice or slab with the skull in it, where the brain cannot be found; "
-                    "give --mask, or the whole 3D scan."
-                )
+        mask = _mask_without_atlas(scan) if mask is None else mask
         return Brain(*_cropped(scan, mask), scan.may_be_stripped, None, None)
 
-    if mask is not None and (given_ml := np.count_nonzero(mask) * scan.image.voxel_ml) > atlas.sizes.largest_mask_ml:
+    _check_sizes(scan, mask, mask_name, atlas)
+    head = suppress_background_noise(scan)
+    overview = head.overview()
+    affine_fit = _register_or_refuse(atlas, scan, overview)
+
+    intracranial_ml = None
+    if affine_fit.whole_head:
+        head_warp = register_nonlinear(affine_fit, overview, True, SKULL_STRIPPING_STAGES)
+        extraction = extract_brain(atlas, head, head_warp, rng)
+        mask = extraction.mask if mask is None else mask
+        coverage = overview.in_view(_atlas_brain_voxels(affine_fit, overview, 0)).mean()
+        intracranial_ml = extraction.intracranial_ml if coverage >= MIN_COVERAGE else None
+    elif mask is None:
+        warp = register_nonlinear(affine_fit, overview, False, TISSUE_STAGES)
+        return Brain(scan, scan.filled_content(), True, affine_fit, warp)
+
+    scan, mask = _cropped(scan, mask)
+    expected_ml = atlas.sizes.mask_ml * np.linalg.det(affine_fit.matrix[:3, :3])
+    if given is not None and _volume_ml(mask, scan) < _PARTIAL_MASK * expected_ml:
+        # Register to the unmasked scan, or the whole atlas would be pulled into the partial mask.
+        warp = register_nonlinear(affine_fit, overview, affine_fit.whole_head, TISSUE_STAGES)
+    else:
+        warp = register_nonlinear(affine_fit, scan.overview(mask=mask), False, TISSUE_STAGES)
+    return Brain(scan, mask, not affine_fit.whole_head, affine_fit, warp, intracranial_ml)
+
+
+def _mask_without_atlas(scan: Scan) -> np.ndarray:
+    """The foreground of a scan, which must already be skull-stripped."""
+    mask = _foreground(scan) if scan.content.all() else scan.filled_content()
+    if _volume_ml(mask, scan) > LARGEST_STRIPPED_ML:
         raise InputError(
-            f"{mask_name}: the mask covers {given_ml:.0f} mL, more than any brain; "
+            f"{scan.name}: holds more than a brain (a whole head, or noise), and without the atlas the brain "
+            "cannot be found; check the image, and give --mask."
+        )
+    if scan.is_thin and _shows_skull(scan):
+        raise InputError(
+            f"{scan.name}: is a slice or slab with the skull in it, where the brain cannot be found; "
+            "give --mask, or the whole 3D scan."
+        )
+    return mask
+
+
+def _check_sizes(scan: Scan, mask: np.ndarray | None, mask_name: str, atlas: Atlas) -> None:
+    if mask is not None and (mask_ml := _volume_ml(mask, scan)) > atlas.sizes.largest_mask_ml:
+        raise InputError(
+            f"{mask_name}: the mask covers {mask_ml:.0f} mL, more than any brain; "
             "give a mask of the brain alone, or none."
         )
-    if (extent := (scan.image.spacing * scan.image.shape).max()) > WIDEST_VIEW_MM:
+    if (extent := (scan.image.spacing * scan.image.shape).max()) > MAX_FIELD_OF_VIEW_MM:
         raise InputError(
             f"{scan.name}: is {extent:.0f} mm across, far more than a head; correct its voxel size or unit, or crop it."
         )
-    quiet = with_quiet_air(scan)
-    overview = quiet.overview()
-    bare = scan.may_be_stripped
-    affine_fit, _ = side_by_side(lambda: register_affine(atlas, overview, bare), lambda: atlas.preload(not bare))
-    if affine_fit.agreement < LEAST_AGREEMENT:
+
+
+def _register_or_refuse(atlas: Atlas, scan: Scan, overview: Overview) -> AffineFit:
+    stripped = scan.may_be_stripped
+    affine_fit, _ = side_by_side(
+        lambda: register_affine(atlas, overview, stripped),
+        lambda: atlas.preload(not stripped),
+    )
+    if affine_fit.agreement < MIN_AGREEMENT:
         raise SegmentationError(
             f"{scan.name}: no human brain was found in it; check the image and its voxel size, "
             "or use --no-atlas with --mask for an animal, a specimen or a small part of a brain."
         )
-    intracranial_ml = None
-    if affine_fit.whole_head:
-        found = extract_brain(atlas, quiet, register_nonlinear(affine_fit, overview, True, TO_FIND_THE_BRAIN), rng)
-        mask, intracranial_ml = found.mask if mask is None else mask, found.intracranial_ml
-        if (
-            overview.sees(
-                transformed(np.linalg.solve(overview.affine, affine_fit.matrix), _atlas_brain(atlas, 0))
-            ).mean()
-            < WHOLE
-        ):
-            intracranial_ml = None
-    elif mask is None:
-        return Brain(
-            scan,
-            scan.filled_content(),
-            True,
-            affine_fit,
-            register_nonlinear(affine_fit, overview, False, TO_FIND_THE_TISSUES),
-        )
-    scan, mask = _cropped(scan, mask)
-    # A mask of only part of the brain would drag the whole atlas into it.
-    expected_ml = atlas.sizes.mask_ml * np.linalg.det(affine_fit.matrix[:3, :3])
-    if given is not None and np.count_nonzero(mask) * scan.image.voxel_ml < 0.7 * expected_ml:
-        warp = register_nonlinear(affine_fit, overview, affine_fit.whole_head, TO_FIND_THE_TISSUES)
-    else:
-        warp = register_nonlinear(affine_fit, scan.overview(mask=mask), False, TO_FIND_THE_TISSUES)
-    return Brain(scan, mask, not affine_fit.whole_head, affine_fit, warp, intracranial_ml)
+    return affine_fit
 
 
-def _atlas_brain(atlas: Atlas, least_depth: float) -> np.ndarray:
-    """Points (3, n) spread evenly through the atlas's brain."""
-    depth = atlas.maps("depth")
-    return transformed(depth.affine, np.argwhere(depth.data[0, ::3, ::3, ::3] > least_depth).T * 3)
+def _volume_ml(mask: np.ndarray, scan: Scan) -> float:
+    return np.count_nonzero(mask) * scan.image.voxel_ml
 
 
-def _on_grid(given: Image, name: str, scan: Scan) -> np.ndarray:
+def _atlas_brain_voxels(affine_fit: AffineFit, grid: Image, min_depth_mm: float) -> np.ndarray:
+    """(3, n) evenly spaced points of the registered atlas's brain, as voxel coordinates of `grid`."""
+    depth = affine_fit.atlas.maps("depth")
+    indices = np.argwhere(depth.data[0, ::3, ::3, ::3] > min_depth_mm).T * 3
+    atlas_to_grid = np.linalg.solve(grid.affine, affine_fit.matrix)
+    return transformed(atlas_to_grid, transformed(depth.affine, indices))
+
+
+def _resample_mask(given: Image, name: str, scan: Scan) -> np.ndarray:
+    """The user's mask on the scan's grid."""
     given = in_working_order(given)
     to_given = np.linalg.solve(given.affine, scan.image.affine)
     source = np.ascontiguousarray(given.data).view(np.uint8)
-    mask = read_at_voxels(source, to_given, np.ones(scan.image.shape, bool), 0).reshape(scan.image.shape) >= 0.5
+    everywhere = np.ones(scan.image.shape, bool)
+    mask = read_at_voxels(source, to_given, everywhere, 0).reshape(scan.image.shape) >= 0.5
     mask &= scan.filled_content()
-    if np.count_nonzero(mask) < FEWEST_VOXELS:
+    if np.count_nonzero(mask) < MIN_VOXELS:
         raise InputError(
             f"{name}: the mask covers only {np.count_nonzero(mask)} voxels of {scan.name}, too few to learn tissues "
-            f"from; give one of at least {FEWEST_VOXELS} that was drawn on this scan."
+            f"from; give one of at least {MIN_VOXELS} that was drawn on this scan."
         )
     return mask
 
 
 def _foreground(scan: Scan) -> np.ndarray:
-    """Whatever stands out from noisy air."""
+    """The voxels that are brighter than background noise."""
     smooth = blur(scan.image.data, 1.0)
-    return smooth > 0.15 * np.percentile(smooth[smooth >= smooth.mean()], 90)
+    bright_tissue = np.percentile(smooth[smooth >= smooth.mean()], 90)
+    return smooth > _FOREGROUND * bright_tissue
 
 
 def _shows_skull(scan: Scan) -> bool:
-    """Whether a thin scan has a dark layer under a brighter surface, as a head has and a bare brain has not."""
+    """Whether a thin scan's middle slice has a dark layer (bone) between two brighter ones (scalp and brain)."""
     from scipy import ndimage
 
-    across = int(np.argmin(scan.image.spacing * scan.image.shape))
-    middle, spacing = scan.image.shape[across] // 2, np.delete(scan.image.spacing, across)
-    plane, body = (np.pad(part.take(middle, across), 4) for part in (scan.image.data, _foreground(scan)))
-    body = ndimage.binary_fill_holes(ndimage.binary_closing(body, iterations=3))
-    step = max(2.0, spacing.max())
-    layers = np.ceil(ndimage.distance_transform_edt(body, spacing) / step).astype(int)
-    levels = ndimage.median(plane, layers, np.arange(1, max(min(layers.max(), _SKULL_DEPTH_MM // step), 1) + 1))
-    outside, inside = np.maximum.accumulate(levels), np.maximum.accumulate(levels[::-1])[::-1]
-    return bool((np.abs(levels) < _SKULL_DARKNESS * np.minimum(outside, inside)).any())
+    slice_axis = int(np.argmin(scan.image.spacing * scan.image.shape))
+    middle = scan.image.shape[slice_axis] // 2
+    spacing = np.delete(scan.image.spacing, slice_axis)
+    plane, head = (np.pad(volume.take(middle, slice_axis), 4) for volume in (scan.image.data, _foreground(scan)))
+    head = ndimage.binary_fill_holes(ndimage.binary_closing(head, iterations=3))
+
+    # The median intensity of each layer, from the skin inwards.
+    layer_mm = max(2.0, spacing.max())
+    layers = np.ceil(ndimage.distance_transform_edt(head, spacing) / layer_mm).astype(int)
+    n_layers = max(min(layers.max(), _SKULL_DEPTH_MM // layer_mm), 1)
+    profile = ndimage.median(plane, layers, np.arange(1, n_layers + 1))
+    brightest_outside = np.maximum.accumulate(profile)
+    brightest_inside = np.maximum.accumulate(profile[::-1])[::-1]
+    return bool((np.abs(profile) < _SKULL_DARKNESS * np.minimum(brightest_outside, brightest_inside)).any())
 
 
 def _cropped(scan: Scan, mask: np.ndarray) -> tuple[Scan, np.ndarray]:
     mask = mask if scan.holes is None else mask & ~scan.holes
-    if np.count_nonzero(mask) < FEWEST_VOXELS:
+    if np.count_nonzero(mask) < MIN_VOXELS:
         raise SegmentationError(f"{scan.name}: too few voxels of brain were found; check the image, or give --mask.")
     box = bounding_box(mask, np.ceil(MARGIN_MM / scan.image.spacing))
     return scan.cropped(box), np.ascontiguousarray(mask[box])

@@ -1,33 +1,41 @@
-"""How much say a further contrast gets. One that is blurrier than the first errs at the very borders that matter."""
+"""The weight of each further contrast. One that is blurrier than the first is wrong at tissue borders, so gets less."""
 
 import numpy as np
 
 from mriseg.preprocess.tissue_levels import robust_deviation
 
-LEAST_WEIGHT = 1e-3
-POOR_SEPARATION = 2.5  # deviations between two tissues at which the first contrast is no yardstick for another
+MIN_WEIGHT = 1e-3
+POOR_SEPARATION = 2.5  # standard deviations between two tissues; a first contrast with less needs the others in full
+_RESIDUAL_CAP = 0.95  # quantile; larger residuals are lesions rather than blur
 
 
 def weigh_contrasts(values: np.ndarray, centres: np.ndarray, longest_sides: np.ndarray) -> np.ndarray:
     """(d,) from 0 to 1, for sampled `values` (d, n), the tissues' `centres` (3, d) and each scan's longest voxel side.
 
-    Thick slices show in the header. If they were resampled earlier, they show as values that stray from what the first
-    contrast predicts, by more than the noise of the two explains.
+    Thick slices show in the header. If they were resampled earlier, they show as residuals from the intensity that
+    the first contrast predicts, which are larger than the noise of the two explains.
     """
-    order = np.argsort(centres[:, 0])
-    knots, first = centres[order], values[0]
-    nearest = np.abs(first - knots[:, :1]).argmin(axis=0)
-    first_noise = robust_deviation(first - knots[nearest, 0])
-    contrast_weights = np.minimum(longest_sides[0] / longest_sides, 1) ** 4
-    need = (POOR_SEPARATION * first_noise / max(np.diff(knots[:, 0]).min(), 1e-6)) ** 3
-    for index in range(1, len(values)):
-        strays = values[index] - np.interp(first, knots[:, 0], knots[:, index])
-        known = np.isfinite(strays)
-        slopes = np.diff(knots[:, index]) / np.maximum(np.diff(knots[:, 0]), 1e-6)
-        inherited = (slopes[(first > knots[1, 0]).astype(int)] * first_noise) ** 2
-        own = min(robust_deviation((values[index] - knots[nearest, index])[nearest == k]) for k in range(3)) ** 2
-        # Lesions are rare and are no blur, so the largest strays are capped.
-        squares = np.minimum(strays[known] ** 2, np.quantile(strays[known] ** 2, 0.95))
-        excess = max(squares.mean() - inherited[known].mean(), 1e-12)
-        contrast_weights[index] = min(contrast_weights[index], max(own / excess, need) ** 2)
-    return np.clip(contrast_weights, LEAST_WEIGHT, 1)
+    first = values[0]
+    centres = centres[np.argsort(centres[:, 0])]
+    tissue = np.abs(first - centres[:, :1]).argmin(axis=0)
+    first_noise = robust_deviation(first - centres[tissue, 0])
+    first_gaps = np.diff(centres[:, 0])
+    segment = (first > centres[1, 0]).astype(int)  # which pair of tissues each voxel lies between
+
+    weights = np.minimum(longest_sides[0] / longest_sides, 1) ** 4
+    floor = (POOR_SEPARATION * first_noise / max(first_gaps.min(), 1e-6)) ** 3
+    for contrast in range(1, len(values)):
+        own_centres = centres[:, contrast]
+        offsets = values[contrast] - own_centres[tissue]
+        own_variance = min(robust_deviation(offsets[tissue == index]) for index in range(3)) ** 2
+
+        residuals = values[contrast] - np.interp(first, centres[:, 0], own_centres)
+        known = np.isfinite(residuals)
+        squares = residuals[known] ** 2
+        squares = np.minimum(squares, np.quantile(squares, _RESIDUAL_CAP))
+        # The first contrast's noise passes into the prediction, and is no fault of this contrast.
+        slopes = np.diff(own_centres) / np.maximum(first_gaps, 1e-6)
+        propagated = (slopes[segment] * first_noise) ** 2
+        residual_variance = max(squares.mean() - propagated[known].mean(), 1e-12)
+        weights[contrast] = min(weights[contrast], max(own_variance / residual_variance, floor) ** 2)
+    return np.clip(weights, MIN_WEIGHT, 1)

@@ -1,4 +1,4 @@
-"""Edge-preserving denoising, as strong as a scan's noise calls for and no stronger."""
+"""Edge-preserving denoising by a joint bilateral filter, whose strength follows the measured noise."""
 
 import itertools
 
@@ -6,55 +6,65 @@ import numpy as np
 
 from mriseg.parallel import in_chunks
 
-HARMLESS = 0.06  # noise below this share of the step between two tissues changes no label
-ALIKE = 1.1  # in deviations of the noise: neighbours further apart than this on the guide lie across an edge
-OWN_WEIGHT = 2.0
-GUIDE_ALIKE = 7.0
-GUIDE_OWN_WEIGHT = 1.0
-_SLAB = 16
+HARMLESS = 0.06  # noise below this fraction of the contrast between two tissues changes no label
+RANGE_WIDTH = 1.1  # in standard deviations of the noise; a larger difference on the guide is an edge
+CENTRE_WEIGHT = 2.0  # of the voxel itself, where a nearest neighbour has at most 1
+GUIDE_RANGE_WIDTH = 7.0  # so wide that the guide is almost a plain mean
+GUIDE_CENTRE_WEIGHT = 1.0
+_MAX_DISTANCE = 2.2  # times the finest spacing; voxels in thicker slices are not neighbours
+_UNKNOWN = np.float32(1e4)  # added to the guide at unknown voxels, so that they get no weight
+_MIN_LOG_WEIGHT = np.float32(-30)  # exp is slow where it underflows
+_SLAB = 16  # slices filtered at once
+_OVERLAP = 2  # slices; each of the two passes reads one further
+
+Neighbour = tuple[int, np.float32]  # its offset in the flat array, and minus the log of its spatial weight
 
 
 def denoise(volume: np.ndarray, known: np.ndarray, spacing: np.ndarray, noise: float, step: float) -> np.ndarray:
-    """A bilateral mean over each `known` voxel's 18 neighbours. `step` is the least gap between two tissues."""
+    """Filter each `known` voxel over its 18 neighbours. `step` is the least contrast between two tissues."""
     if noise < HARMLESS * step or not noise:
         return volume
-    lengths = spacing / spacing[np.array(volume.shape) > 1].min()
+    relative_spacing = spacing / spacing[np.array(volume.shape) > 1].min()
     result = np.empty_like(volume)
 
     def fill(slab: slice) -> None:
-        start = max(slab.start - 2, 0)
-        # One unknown voxel after each row and plane lets every neighbour be a plain shift of the flat array.
-        values, inside = (np.pad(part[start : slab.stop + 2], [(0, 0), (0, 1), (0, 1)]) for part in (volume, known))
-        faces, edges = (_shifts(values.shape, lengths, axes) for axes in (1, 2))
-        flat, apart = values.ravel(), np.where(inside, np.float32(0), np.float32(1e4)).ravel()
-        # Edges are told from noise far better after a first, almost plain, mean.
-        guide = _mean(flat, flat / np.float32(GUIDE_ALIKE * noise) + apart, faces, GUIDE_OWN_WEIGHT)
-        smooth = _mean(flat, guide / np.float32(ALIKE * noise) + apart, faces + edges, OWN_WEIGHT)
+        start, stop = max(slab.start - _OVERLAP, 0), slab.stop + _OVERLAP
+        # With an unknown voxel after each row and plane, every neighbour is a fixed offset in the flat array.
+        values, inside = (np.pad(part[start:stop], [(0, 0), (0, 1), (0, 1)]) for part in (volume, known))
+        faces, edges = (_neighbours(values.shape, relative_spacing, n_axes) for n_axes in (1, 2))
+        flat = values.ravel()
+        barrier = np.where(inside, np.float32(0), _UNKNOWN).ravel()
+        # Edges are told from noise far better on a smoothed guide than on the image itself.
+        guide = _bilateral(flat, flat / np.float32(GUIDE_RANGE_WIDTH * noise) + barrier, faces, GUIDE_CENTRE_WEIGHT)
+        smooth = _bilateral(flat, guide / np.float32(RANGE_WIDTH * noise) + barrier, faces + edges, CENTRE_WEIGHT)
         result[slab] = smooth.reshape(values.shape)[slab.start - start : slab.stop - start, :-1, :-1]
 
     in_chunks(fill, len(volume), _SLAB)
     return result
 
 
-def _shifts(shape: tuple[int, ...], lengths: np.ndarray, axes: int) -> list[tuple[int, np.float32]]:
-    """Half of the neighbours that differ along so many axes: each one's flat offset and its minus log weight."""
-    offsets = (np.array(offset) for offset in itertools.product((-1, 0, 1), repeat=3) if offset > (0, 0, 0))
-    return [
-        (int(offset @ [shape[1] * shape[2], shape[2], 1]), np.float32((np.sum((offset * lengths) ** 2) - 1) / 3))
-        for offset in offsets
-        if np.abs(offset).sum() == axes and np.abs(offset * lengths).max() < 2.2
-    ]
+def _neighbours(shape: tuple[int, ...], spacing: np.ndarray, n_axes: int) -> list[Neighbour]:
+    """One of each opposite pair of neighbours that share a face (`n_axes` 1) or an edge (2) with a voxel."""
+    strides = [shape[1] * shape[2], shape[2], 1]
+    neighbours = []
+    for offset in itertools.product((-1, 0, 1), repeat=3):
+        distance = np.abs(offset * spacing)
+        if offset > (0, 0, 0) and np.count_nonzero(offset) == n_axes and distance.max() < _MAX_DISTANCE:
+            neighbours.append((int(np.dot(offset, strides)), np.float32((np.sum(distance**2) - 1) / 3)))
+    return neighbours
 
 
-def _mean(values: np.ndarray, guide: np.ndarray, shifts: list[tuple[int, np.float32]], own: float) -> np.ndarray:
-    change, total = np.zeros_like(values), np.full_like(values, own)
-    for shift, remoteness in shifts:
-        weight = guide[shift:] - guide[:-shift]
+def _bilateral(values: np.ndarray, guide: np.ndarray, neighbours: list[Neighbour], centre_weight: float) -> np.ndarray:
+    """Weighted means of flat `values`. Weights are symmetric, so each pair of voxels is visited once."""
+    change, total = np.zeros_like(values), np.full_like(values, centre_weight)
+    for offset, spatial_cost in neighbours:
+        weight = guide[offset:] - guide[:-offset]
         np.square(weight, out=weight)
-        np.exp(np.maximum(-remoteness - weight, np.float32(-30), out=weight), out=weight)
-        total[shift:] += weight
-        total[:-shift] += weight
-        weight *= values[shift:] - values[:-shift]
-        change[:-shift] += weight
-        change[shift:] -= weight
+        np.maximum(-spatial_cost - weight, _MIN_LOG_WEIGHT, out=weight)
+        np.exp(weight, out=weight)
+        total[offset:] += weight
+        total[:-offset] += weight
+        weight *= values[offset:] - values[:-offset]
+        change[:-offset] += weight
+        change[offset:] -= weight
     return values + change / total

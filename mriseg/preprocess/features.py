@@ -24,11 +24,11 @@ class Prepared:
     values: np.ndarray  # (d, n) float32 in `units`, denoised; NaN where a contrast does not reach
     place: np.ndarray | None  # (3, n) uint8, the atlas's maps of how badly the place suits each tissue
     deep_white: np.ndarray | None  # (n,) where the atlas allows no grey matter, and lesions are common
-    units: np.ndarray  # (d,) the level of solid tissue in the file's units, which takes away the scanner's gain
-    zeros: np.ndarray  # (d,)
-    contrast_weights: np.ndarray  # (d,) how far each contrast can be trusted at the borders between tissues
+    units: np.ndarray  # (d,) mean intensity of grey and white matter in the file; dividing removes the scanner's gain
+    zeros: np.ndarray  # (d,) the file's value for no signal
+    contrast_weights: np.ndarray  # (d,) from 0 to 1; lower for a contrast that is blurrier than the first
     shown: np.ndarray  # the mask and its margin
-    images: np.ndarray  # (d, shown voxels) free of shading but not denoised, in the file's units
+    images: np.ndarray  # (d, shown voxels) bias-corrected but not denoised, in the file's units
     sample: Sample
     bias_field: BiasField
 
@@ -38,38 +38,42 @@ class Prepared:
 
 
 def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> Prepared:
+    """Coregister the `others` to the first contrast, then correct the bias field of each, denoise and scale it."""
     first, shown = brain.scan, brain.with_margin()
     mask = first.image.holding(brain.mask)
 
-    def aligned(other: Scan) -> np.ndarray:
-        return resampled(other, find_motion(first, brain.mask, other, brain.affine_fit), mask.holding(shown))
+    def coregistered(other: Scan) -> np.ndarray:
+        motion = find_motion(first, brain.mask, other, brain.affine_fit)
+        return resampled(other, motion, mask.holding(shown))
 
-    def sampled() -> tuple[Sample, BiasField]:
+    def fit_bias_field() -> tuple[Sample, BiasField]:
         sample = draw_sample(volumes, mask, brain.atlas, brain.warp, rng)
         return sample, estimate_bias_field(sample, mask.shape)
 
-    volumes = [first.image.data, *in_parallel(aligned, others)]
-    intensities, anatomy = side_by_side(sampled, lambda: _anatomy(brain))
-    sample, bias_field = intensities
-    units = np.abs(bias_field.levels.centres[1:]).mean(axis=0)
+    volumes = [first.image.data, *in_parallel(coregistered, others)]
+    (sample, bias_field), anatomy = side_by_side(fit_bias_field, lambda: _anatomy(brain))
+    levels = bias_field.levels
+    units = np.abs(levels.centres[1:]).mean(axis=0)
     zeros = np.array([scan.zero for scan in (first, *others)])
-    longest = np.array([scan.image.spacing.max() for scan in (first, *others)])
+
     values = np.empty((len(volumes), np.count_nonzero(brain.mask)), np.float32)
     images = np.empty((len(volumes), np.count_nonzero(shown)), np.float32)
     for contrast, volume in enumerate(volumes):
-        unit, step = units[contrast], np.diff(np.sort(bias_field.levels.centres[:, contrast])).min()
         corrected = volume / bias_field.gain(contrast, mask.shape)
         images[contrast] = np.nan_to_num(corrected[shown], copy=False) + np.float32(zeros[contrast])
-        known = brain.mask & np.isfinite(corrected) if contrast else brain.mask
-        corrected = np.where(known, corrected, np.float32(0)) if contrast else corrected
-        values[contrast] = (
-            denoise(corrected, known, mask.spacing, bias_field.levels.noise[contrast], step)[brain.mask] / unit
-        )
+        known = brain.mask
+        if contrast:  # only a further contrast can leave part of the mask uncovered
+            known = known & np.isfinite(corrected)
+            corrected = np.where(known, corrected, np.float32(0))
+        least_contrast = np.diff(np.sort(levels.centres[:, contrast])).min()
+        denoised = denoise(corrected, known, mask.spacing, levels.noise[contrast], least_contrast)
+        values[contrast] = denoised[brain.mask] / units[contrast]
         if contrast:
             values[contrast, ~known[brain.mask]] = np.nan
-    contrast_weights = weigh_contrasts(
-        values[:, sample.rows[~sample.ventricular]], bias_field.levels.centres / units, longest
-    )
+
+    longest_sides = np.array([scan.image.spacing.max() for scan in (first, *others)])
+    uniform_sample = values[:, sample.rows[~sample.ventricular]]
+    contrast_weights = weigh_contrasts(uniform_sample, levels.centres / units, longest_sides)
     return Prepared(brain, values, *anatomy, units, zeros, contrast_weights, shown, images, sample, bias_field)
 
 

@@ -1,4 +1,4 @@
-"""Finding the brain in a whole head: the atlas says roughly where, and the scan's own tissue says exactly."""
+"""Skull stripping: the registered atlas gives a rough outline, and region growing on the scan refines it."""
 
 from dataclasses import dataclass, replace
 
@@ -9,127 +9,156 @@ from mriseg.preprocess.bias_field import estimate_bias_field
 from mriseg.preprocess.registration.nonlinear import Warp
 from mriseg.preprocess.scan import Scan
 from mriseg.preprocess.voxel_sample import draw_sample
-from mriseg.resampling import Image, blur, bounding_box, sides
+from mriseg.resampling import Box, Image, blur, bounding_box, sides
 
-VOXEL_MM = 1.5
-DOUBT_MM = 8.0  # how far outside the warped atlas the true surface may be
-SURE_MM = 3.0  # and how far inside
-MEMBRANE_MM = 1.8  # the blur under which dura, nerves and marrow fade, and gyri do not
-SULCUS_MM = 3.5
-REGROWTH_VOXELS = 3  # gives back the crowns of the gyri, which are thin too
-DIMMEST_FLUID = 0.2  # of the darker tissue's level; FLAIR's fluid is dimmer, and looks like bone
+VOXEL_MM = 1.5  # of the grid on which the mask is made
+OUTER_LIMIT_MM = 8.0  # how far outside the registered atlas's surface the true one may be
+INNER_LIMIT_MM = 3.0  # and how far inside
+OPENING_MM = 1.8  # sigma of the blur that removes dura, nerves and marrow, but not gyri
+CLOSING_MM = 3.5  # sigma of the blur that closes sulci
+REGROWTH_VOXELS = 3  # restores the crowns of the gyri, which the opening also removes
+MIN_CSF_INTENSITY = 0.2  # of the darker tissue's; darker CSF, as on FLAIR, cannot be told from bone
+NOISY_BACKGROUND = 0.2  # noise over bright tissue's intensity; ordinary scans stay under 0.1
+
+_MIN_CORE_VOXELS = 1000  # with less of the brain in view, the tissues' intensities cannot be estimated
+_SAMPLE_SIZE = 15_000  # voxels, enough for a rough bias field
+_PATCH_MM = 2.5  # sigma of the neighbourhood that votes on growth towards the skull
+# Thresholds on a blurred mask, which is 0.5 at a flat surface: a higher one erodes, and a lower one dilates.
+_OPENING_THRESHOLD = 0.8
+_CISTERN_THRESHOLD = 0.35
+_OUTLINE_THRESHOLD = 0.15
+_INTERIOR_THRESHOLD = 0.8
 
 
 @dataclass(frozen=True)
 class Extraction:
-    mask: np.ndarray  # the brain, the fluid in its sulci and ventricles, and about 1 mm round it; on the scan's grid
+    mask: np.ndarray  # on the scan's grid: the brain, its sulci and ventricles, and about 1 mm round it
     intracranial_ml: float | None
 
 
 @dataclass(frozen=True)
 class _Head:
-    """A coarse copy of the head round the brain, free of shading."""
+    """A coarse, bias-corrected copy of the head round the brain, with its tissues' intensities."""
 
     image: Image
-    depth: np.ndarray  # below the warped atlas's surface
-    fluid: float
-    dark: float  # the darker and the brighter of grey and white matter
-    bright: float
+    depth: np.ndarray  # mm below the registered atlas's brain surface
+    csf: float
+    dark: float  # the darker of grey and white matter
+    bright: float  # and the brighter
 
     @property
-    def lowest_tissue(self) -> float:
-        darker = self.fluid if self.fluid < self.dark else 0.3 * self.dark
+    def lower_threshold(self) -> float:
+        """Between tissue and what is darker: CSF if that is dark, and otherwise bone."""
+        darker = self.csf if self.csf < self.dark else 0.3 * self.dark
         return min(darker + 0.6 * (self.dark - darker), 0.75 * self.dark)
 
     @property
-    def highest_tissue(self) -> float:
-        """Below fluid if that is bright, and otherwise below fat."""
-        if self.fluid > 1.4 * self.bright:
-            return (self.bright + self.fluid) / 2
+    def upper_threshold(self) -> float:
+        """Between tissue and what is brighter: CSF if that is bright, and otherwise fat."""
+        if self.csf > 1.4 * self.bright:
+            return (self.bright + self.csf) / 2
         return self.bright + max(0.7 * (self.bright - self.dark), 0.25 * self.bright)
 
-    def smooth(self, values: np.ndarray, millimetres: float) -> np.ndarray:
-        return blur(values, millimetres / self.image.spacing)
+    def smooth(self, values: np.ndarray, sigma_mm: float) -> np.ndarray:
+        return blur(values, sigma_mm / self.image.spacing)
 
 
 def extract_brain(atlas: Atlas, scan: Scan, warp: Warp, rng: np.random.Generator) -> Extraction:
+    """The brain mask and intracranial volume of a whole head. The mask is empty if almost no brain is in view."""
     mask = np.zeros(scan.image.shape, bool)
-    rough = warp.carry(atlas.maps("depth"), scan.image.lattice(3))
-    reach = rough.cropped(bounding_box(rough.data[0] > -DOUBT_MM, 1))
-    corners = np.linalg.solve(scan.image.affine, reach.affine) @ np.array([[0, 0, 0, 1], [*reach.shape, 1]]).T
-    box = tuple(slice(max(int(low), 0), max(int(high), 2)) for low, high in corners[:3])
-    near = scan.image.cropped(box)
-    image = near.coarsened(max(VOXEL_MM, near.spacing.min()), 0.3)
-    depth = reach.on_grid_of(image)[0]
-    if np.count_nonzero(depth > SURE_MM) < 1000:
+    coarse_depth = warp.carry(atlas.maps("depth"), scan.image.lattice(3))
+    coarse_depth = coarse_depth.cropped(bounding_box(coarse_depth.data[0] > -OUTER_LIMIT_MM, 1))
+    box = _box_covering(coarse_depth, scan.image)
+    cropped = scan.image.cropped(box)
+    image = cropped.coarsened(max(VOXEL_MM, cropped.spacing.min()), blur=0.3)
+    depth = coarse_depth.on_grid_of(image)[0]
+    if np.count_nonzero(depth > INNER_LIMIT_MM) < _MIN_CORE_VOXELS:
         return Extraction(mask, None)
 
-    bias_field = estimate_bias_field(
-        draw_sample([image.data], image.holding(depth > 1), atlas, warp, rng, 15_000), image.shape
-    )
-    fluid, *solid = bias_field.levels.centres[:, 0].tolist()
-    head = _Head(image.holding(image.data / bias_field.gain(0, image.shape)), depth, fluid, min(solid), max(solid))
-    brain = _brain(head)
+    head = _corrected_head(image, depth, atlas, warp, rng)
+    brain = _grow_brain(head)
     outline = head.smooth(brain, VOXEL_MM)
-    outline[(head.image.data < min(head.lowest_tissue, fluid / 2)) & (outline < 0.8)] = -0.5  # bone and air
-    mask[box] = image.holding(outline).on_grid_of(near) > 0.15
-    inside_ml = _intracranial_ml(head, brain)
-    return Extraction(mask, inside_ml and max(inside_ml, np.count_nonzero(mask) * scan.image.voxel_ml))
+    bone_or_air = head.image.data < min(head.lower_threshold, head.csf / 2)
+    outline[bone_or_air & (outline < _INTERIOR_THRESHOLD)] = -0.5  # negative, so that interpolation stops short of it
+    mask[box] = image.holding(outline).on_grid_of(cropped) > _OUTLINE_THRESHOLD
+
+    intracranial_ml = _intracranial_ml(head, brain)
+    if intracranial_ml:
+        intracranial_ml = max(intracranial_ml, np.count_nonzero(mask) * scan.image.voxel_ml)
+    return Extraction(mask, intracranial_ml)
 
 
-def _brain(head: _Head) -> np.ndarray:
-    """What is as bright as tissue, thick, and joined to the depths through what is thick."""
-    values, sure = head.image.data, head.depth > SURE_MM
-    tissue = (values > head.lowest_tissue) & (values < head.highest_tissue) & (head.depth > -DOUBT_MM)
-    thick = tissue & (head.smooth(tissue, MEMBRANE_MM) > 0.8)
-    brain = _grown(_grown(thick & sure, thick, round(2 * DOUBT_MM / VOXEL_MM)), tissue, REGROWTH_VOXELS) | sure
-    # Sulci close where brain surrounds them, and cisterns more readily where the atlas has them inside.
-    surrounded = head.smooth(brain, SULCUS_MM)
-    return brain | (surrounded > 0.5) | (head.depth > 0) & (surrounded > 0.35)
+def _box_covering(region: Image, grid: Image) -> Box:
+    """The slices of `grid` that cover a parallel image's field of view."""
+    corners = np.linalg.solve(grid.affine, region.affine) @ np.array([[0, 0, 0, 1], [*region.shape, 1]]).T
+    return tuple(slice(max(int(low), 0), max(int(high), 2)) for low, high in corners[:3])
+
+
+def _corrected_head(image: Image, depth: np.ndarray, atlas: Atlas, warp: Warp, rng: np.random.Generator) -> _Head:
+    sample = draw_sample([image.data], image.holding(depth > 1), atlas, warp, rng, _SAMPLE_SIZE)
+    bias_field = estimate_bias_field(sample, image.shape)
+    corrected = image.holding(image.data / bias_field.gain(0, image.shape))
+    csf, grey, white = bias_field.levels.centres[:, 0].tolist()
+    return _Head(corrected, depth, csf, min(grey, white), max(grey, white))
+
+
+def _grow_brain(head: _Head) -> np.ndarray:
+    """Threshold, open to cut thin bridges, keep what is connected to the atlas's core, then close the sulci."""
+    values = head.image.data
+    core = head.depth > INNER_LIMIT_MM
+    tissue = (values > head.lower_threshold) & (values < head.upper_threshold) & (head.depth > -OUTER_LIMIT_MM)
+    thick = tissue & (head.smooth(tissue, OPENING_MM) > _OPENING_THRESHOLD)
+    connected = grow_region(thick & core, thick, round(2 * OUTER_LIMIT_MM / VOXEL_MM))
+    brain = grow_region(connected, tissue, REGROWTH_VOXELS) | core
+
+    closed = head.smooth(brain, CLOSING_MM)
+    cisterns = (head.depth > 0) & (closed > _CISTERN_THRESHOLD)  # wider than sulci, so closed only inside the atlas
+    return brain | (closed > 0.5) | cisterns
 
 
 def _intracranial_ml(head: _Head, brain: np.ndarray) -> float | None:
-    """Outwards from the brain through fluid, up to the dark inner table of the skull."""
-    if head.fluid < DIMMEST_FLUID * head.dark:
+    """Grow the brain outwards through CSF, up to the dark inner table of the skull."""
+    if head.csf < MIN_CSF_INTENSITY * head.dark:
         return None
-    inside, lit = brain, head.image.data > 0.7 * min(head.fluid, head.dark)
-    if head.fluid < head.dark:  # where the bone is thin, muscle and fat come next
-        lit &= head.image.data < head.dark - 0.2 * (head.dark - head.fluid)
-    for _ in range(round(DOUBT_MM / VOXEL_MM)):
-        layer = _grown(inside, head.depth > -DOUBT_MM, 1) & ~inside
-        # A whole patch of the layer must be lit, or noise would carry the growth through the bone into the marrow.
-        inside = inside | layer & lit & (head.smooth(layer * (lit - np.float32(0.5)), 2.5) > 0)
+    csf_like = head.image.data > 0.7 * min(head.csf, head.dark)
+    if head.csf < head.dark:  # an upper threshold too, to stop at muscle and fat where the bone is thin
+        csf_like &= head.image.data < head.dark - 0.2 * (head.dark - head.csf)
+    inside = brain
+    for _ in range(round(OUTER_LIMIT_MM / VOXEL_MM)):
+        layer = grow_region(inside, head.depth > -OUTER_LIMIT_MM, 1) & ~inside
+        # Most of a patch must look like CSF, or noise would let the growth leak through bone into marrow.
+        majority = head.smooth(layer * (csf_like - np.float32(0.5)), _PATCH_MM) > 0
+        inside = inside | (layer & csf_like & majority)
     return np.count_nonzero(head.smooth(inside, VOXEL_MM) > 0.5) * head.image.voxel_ml
 
 
-def _grown(seed: np.ndarray, allowed: np.ndarray, steps: int) -> np.ndarray:
-    """`seed`, spread through `allowed` by so many voxels."""
+def grow_region(seed: np.ndarray, allowed: np.ndarray, steps: int) -> np.ndarray:
+    """Dilate `seed` by so many voxels, 6-connected, without leaving `allowed`."""
     for _ in range(steps):
-        wider = seed.copy()
+        dilated = seed.copy()
         for low, high in map(sides, range(3)):
-            wider[low] |= seed[high]
-            wider[high] |= seed[low]
-        seed = wider & allowed
+            dilated[low] |= seed[high]
+            dilated[high] |= seed[low]
+        seed = dilated & allowed
     return seed
 
 
-LOUD = 0.2  # of the bright tissue's level; ordinary scans stay under 0.1
-
-
-def with_quiet_air(scan: Scan) -> Scan:
-    """The scan with any such noise made dark, as it is on other scans. For finding the brain, not for labelling it."""
-    image, lines = scan.image, scan.image.data[::6, ::6]
-    bright = np.quantile(lines[lines >= lines.mean()], 0.7)
-    if scan.may_be_stripped or np.quantile(_roughness(lines, 2), 0.8) <= (LOUD * bright) ** 2:
+def suppress_background_noise(scan: Scan) -> Scan:
+    """Zero the bright noise that MP2RAGE has in air and bone. For finding the brain only, not for labelling it."""
+    image = scan.image
+    lines = image.data[::6, ::6]
+    bright_tissue = np.quantile(lines[lines >= lines.mean()], 0.7)
+    if scan.may_be_stripped or np.quantile(_noise_variance(lines, 2), 0.8) <= (NOISY_BACKGROUND * bright_tissue) ** 2:
         return scan
-    # Noise is rough along every axis, but an edge between tissues is smooth along at least one.
-    millimetres = max(1.5, image.spacing.min())
-    along = [image.holding(_roughness(image.data, axis)).coarsened(millimetres, 0.7) for axis in range(3)]
-    rough = np.min([part.data for part in along], axis=0)
-    noisy = along[0].holding(rough).on_grid_of(image) > 0.4 * np.quantile(rough, 0.85)
+    # Noise varies along every axis, but an edge between tissues is smooth along at least one.
+    voxel_mm = max(VOXEL_MM, image.spacing.min())
+    by_axis = [image.holding(_noise_variance(image.data, axis)).coarsened(voxel_mm, blur=0.7) for axis in range(3)]
+    variance = np.min([along.data for along in by_axis], axis=0)
+    background_variance = np.quantile(variance, 0.85)
+    noisy = by_axis[0].holding(variance).on_grid_of(image) > 0.4 * background_variance
     return replace(scan, image=image.holding(image.data * ~noisy))
 
 
-def _roughness(data: np.ndarray, axis: int) -> np.ndarray:
-    """Squared second differences, scaled so that their mean is the variance of noise."""
+def _noise_variance(data: np.ndarray, axis: int) -> np.ndarray:
+    """Squared second differences, scaled so that their mean is the variance of white noise."""
     return np.square(np.diff(data, 2, axis, prepend=np.float32(0), append=np.float32(0))) / 6

@@ -1,7 +1,7 @@
-"""Three provisional tissue levels, from the voxels that partial volume has touched least.
+"""Provisional mean intensities of CSF, grey and white matter, from the voxels with the least partial volume.
 
-They steer the shading correction and choose what the maps are trained on. They never label a voxel, so a saved model
-meets a scan that was prepared exactly as it would be for a fresh one.
+They drive the bias field's fit and select the model's training voxels. They never label a voxel, so a scan is
+preprocessed in the same way for a saved model as for a fresh one.
 """
 
 from dataclasses import dataclass
@@ -10,94 +10,114 @@ import numpy as np
 
 from mriseg.preprocess.voxel_sample import Sample
 
-PUREST_SHARE = 0.15  # of the ventricles: even slit-like ones have this much that is all fluid
-USUAL = 2.0  # deviations from its level within which a voxel is typical of a tissue
-FEWEST = 30
+PURE_CSF_FRACTION = 0.15  # of the ventricles; even slit-like ones have this much pure CSF
+TYPICAL_Z = 2.0  # standard deviations from its tissue's mean within which a voxel is typical
+MIN_VOXELS = 30  # for a usable median
+_PRIOR_FLOOR = 0.02  # lets a clear intensity overrule a misregistered atlas
+_MIN_SPREAD = 3e-3  # of the brightest tissue's intensity, for images without noise
+_CSF_PERCENTILE = 93  # without an atlas, the histogram's tail beyond this is searched for CSF
+_DISTINCT_CSF = 0.25  # difference from tissue, as a fraction of its intensity, at which a contrast shows CSF clearly
+_MAD_TO_SD = 1.48  # a Gaussian's standard deviation over its median absolute deviation
 
 
 @dataclass(frozen=True)
 class Levels:
-    centres: np.ndarray  # (3, d) CSF, GM and WM; without an atlas, fluid and then outwards from it
-    spreads: np.ndarray  # (d,) deviation of unmixed grey and white matter about their centres
-    noise: np.ndarray  # (d,) deviation of one voxel's noise
-    unmixed: np.ndarray  # (3, n) which of the sample's voxels lie wholly in each tissue
-    misses: np.ndarray  # (3, d, n) from each centre, in spreads; 0 where a contrast is missing
+    """Arrays over 3 tissues, d contrasts and the n sampled voxels."""
+
+    centres: np.ndarray  # (3, d) intensities of CSF, GM and WM; without an atlas, CSF and then by distance from it
+    spreads: np.ndarray  # (d,) pooled standard deviation of pure grey and white matter
+    noise: np.ndarray  # (d,) standard deviation of the noise in one voxel
+    unmixed: np.ndarray  # (3, n) which voxels are pure examples of each tissue
+    misses: np.ndarray  # (3, d, n) z-scores against each tissue; 0 where a contrast is missing
 
     def likeliest(self, priors: np.ndarray | None) -> np.ndarray:
-        """(n,) the tissue that each sampled voxel most resembles."""
-        logs = np.einsum("kdn,kdn->kn", self.misses, self.misses) / -2
-        return (logs if priors is None else logs + np.log(priors + 0.02)).argmax(axis=0)
+        """(n,) the most probable tissue of each sampled voxel."""
+        scores = np.einsum("kdn,kdn->kn", self.misses, self.misses) / -2
+        if priors is not None:
+            scores = scores + np.log(priors + _PRIOR_FLOOR)
+        return scores.argmax(axis=0)
 
     def typical(self, contrast_weights: np.ndarray) -> np.ndarray:
-        """(3, n) the unmixed voxels, without lesions, vessels and the like. `contrast_weights` (d,) weigh the contrasts."""
-        close = self.unmixed & (np.abs(self.misses * np.sqrt(contrast_weights)[:, None]).max(axis=1) < USUAL)
-        return np.where(close.sum(axis=1, keepdims=True) >= FEWEST, close, self.unmixed)
+        """(3, n) the pure voxels without outliers, such as lesions and vessels. `contrast_weights` is (d,)."""
+        weighted_z = np.abs(self.misses * np.sqrt(contrast_weights)[:, None])
+        inliers = self.unmixed & (weighted_z.max(axis=1) < TYPICAL_Z)
+        return np.where(inliers.sum(axis=1, keepdims=True) >= MIN_VOXELS, inliers, self.unmixed)
 
 
-def first_guess(sample: Sample) -> np.ndarray:
-    """(n,) a tissue for each sampled voxel, from the atlas or else from the shape of the histogram."""
+def initial_labels(sample: Sample) -> np.ndarray:
+    """(n,) a tissue for each sampled voxel, from the priors or else from the histogram."""
     if sample.priors is not None:
         return sample.priors.argmax(axis=0)
-    away = _towards_fluid(sample)
-    return 2 - np.digitize(away, np.percentile(away, [40, 90]))
+    values = _with_csf_high(sample)
+    return 2 - np.digitize(values, np.percentile(values, [40, 90]))  # about 40% WM, 50% GM and 10% CSF
 
 
-def _towards_fluid(sample: Sample) -> np.ndarray:
-    """The first contrast, signed so that fluid is high. Fluid is the rare tissue far from the others: the long tail."""
+def _with_csf_high(sample: Sample) -> np.ndarray:
+    """The first contrast, negated if CSF is dark. CSF is taken to be the histogram's longer tail."""
     values = sample.means[0]
-    low, middle, high = np.percentile(values[sample.inner] if sample.inner.sum() > FEWEST else values, [1, 50, 99])
+    inner = values[sample.inner] if sample.inner.sum() > MIN_VOXELS else values
+    low, middle, high = np.percentile(inner, [1, 50, 99])
     return values if high - middle > middle - low else -values
 
 
 def find_levels(sample: Sample, gains: np.ndarray, tissue: np.ndarray) -> Levels:
-    """The levels, given the shading `gains` (d, n) and a `tissue` (n,) for each sampled voxel."""
-    values, roughness = sample.means / gains, sample.roughness[0] / gains[0]
+    """The levels, given the bias field `gains` (d, n) and a `tissue` (n,) for each sampled voxel."""
+    values = sample.means / gains
+    roughness = sample.roughness[0] / gains[0]
     usable = sample.inner & sample.ordinary
-    usable = usable if usable.sum() >= 10 * FEWEST else np.ones_like(usable)
+    if usable.sum() < 10 * MIN_VOXELS:
+        usable = np.ones_like(usable)
+
+    # The half of a tissue with the flatter neighbourhoods is taken as pure.
     unmixed = np.stack([usable & ~sample.ventricular & (tissue == index) for index in range(3)])
     for members in unmixed:
         members &= roughness <= _median(roughness[members])
-    solid = unmixed[1] | unmixed[2]
-    noise = np.array(
-        [robust_deviation(grain[solid] / gain[solid]) for grain, gain in zip(sample.grain, gains, strict=True)]
-    )
-    if sample.priors is not None:
-        places = usable & sample.ventricular, usable & (sample.priors[0] > 0.5)
-        fluid = next((place for place in places if place.sum() >= FEWEST / PUREST_SHARE), usable)
-    else:
-        away = _towards_fluid(sample)
-        fluid = usable & (away >= np.percentile(away[usable], 93))
-    unmixed[0] = _purest_fluid(values, fluid, solid, noise)
+    parenchyma = unmixed[1] | unmixed[2]
+    noise = np.array([robust_deviation(residuals[parenchyma]) for residuals in sample.grain / gains])
+    unmixed[0] = _pure_csf(values, _csf_candidates(sample, usable), parenchyma, noise)
 
-    centres = np.array([[_median(line[members]) for line in values] for members in unmixed], np.float32)
+    centres = np.array([[_median(contrast[members]) for contrast in values] for members in unmixed], np.float32)
     offsets = values - centres[:, :, None]
-    spreads = np.array([robust_deviation(offsets[1:, index][unmixed[1:]]) for index in range(len(values))])
-    spreads = np.maximum(spreads, 3e-3 * np.abs(centres).max(axis=0) + 1e-30).astype(np.float32)
-    return Levels(centres, spreads, noise, unmixed, np.nan_to_num(offsets / spreads[:, None], copy=False))
+    spreads = np.array([robust_deviation(offsets[1:, contrast][unmixed[1:]]) for contrast in range(len(values))])
+    spreads = np.maximum(spreads, _MIN_SPREAD * np.abs(centres).max(axis=0) + 1e-30).astype(np.float32)
+    z_scores = np.nan_to_num(offsets / spreads[:, None], copy=False)
+    return Levels(centres, spreads, noise, unmixed, z_scores)
 
 
-def _purest_fluid(values: np.ndarray, candidates: np.ndarray, solid: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Few brains have flat fluid. The purest is the least like tissue, and what only noise sets apart from that."""
-    places = np.flatnonzero(candidates)
-    tissue = np.array([_median(line[solid]) or 1 for line in values])
-    offsets = values[:, places] / tissue[:, None] - 1
-    # One contrast decides: the first, unless fluid is far more distinct on another that covers the ventricles.
-    distinct = np.nan_to_num(offsets.mean(axis=1))
-    best = int(np.abs(distinct).argmax()) if abs(distinct[0]) < 0.25 else 0
-    away = np.nan_to_num(offsets[best]) * np.sign(distinct[best])
-    # A cube's mean has a fifth of a voxel's noise, and the purest are about three such deviations from the least pure.
+def _csf_candidates(sample: Sample, usable: np.ndarray) -> np.ndarray:
+    """(n,) where to look for pure CSF: the ventricles, or else wherever the prior or the histogram suggests."""
+    if sample.priors is None:
+        values = _with_csf_high(sample)
+        return usable & (values >= np.percentile(values[usable], _CSF_PERCENTILE))
+    for region in (sample.ventricular, sample.priors[0] > 0.5):
+        if (usable & region).sum() >= MIN_VOXELS / PURE_CSF_FRACTION:
+            return usable & region
+    return usable
+
+
+def _pure_csf(values: np.ndarray, candidates: np.ndarray, parenchyma: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """(n,) the candidates least like tissue, and those within noise of them. Most CSF has partial volume."""
+    indices = np.flatnonzero(candidates)
+    tissue = np.array([_median(contrast[parenchyma]) or 1 for contrast in values])
+    offsets = values[:, indices] / tissue[:, None] - 1
+    # The first contrast decides, unless it shows CSF poorly and another that covers the ventricles is better.
+    mean_offsets = np.nan_to_num(offsets.mean(axis=1))
+    best = int(np.abs(mean_offsets).argmax()) if abs(mean_offsets[0]) < _DISTINCT_CSF else 0
+    purity = np.nan_to_num(offsets[best]) * np.sign(mean_offsets[best])
+    # Three standard deviations of a 27-voxel mean, which has a fifth of one voxel's noise.
     tolerance = 3 * noise[best] / abs(tissue[best]) / 5
-    purest = np.zeros_like(candidates)
-    purest[places] = away >= np.quantile(away, 1 - PUREST_SHARE) - tolerance
-    return purest
+    pure = np.zeros_like(candidates)
+    pure[indices] = purity >= np.quantile(purity, 1 - PURE_CSF_FRACTION) - tolerance
+    return pure
 
 
-def robust_deviation(misses: np.ndarray) -> float:
-    """The standard deviation about 0 that the median size of the known `misses` implies."""
-    return 1.48 * _median(np.abs(misses))
+def robust_deviation(residuals: np.ndarray) -> float:
+    """The standard deviation about 0, from the median absolute residual. NaN is ignored."""
+    return _MAD_TO_SD * _median(np.abs(residuals))
 
 
 def _median(values: np.ndarray) -> float:
-    """Of the known values; 0 if there are none."""
+    """The upper median of the finite values; 0 if there are none."""
     values = values[np.isfinite(values)]
-    return float(np.partition(values, len(values) // 2)[len(values) // 2]) if len(values) else 0.0
+    middle = len(values) // 2
+    return float(np.partition(values, middle)[middle]) if len(values) else 0.0

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from mriseg.preprocess.registration.normalisation import LEAST_JACOBIAN, carried, jacobian, unfolded
+from mriseg.preprocess.registration.normalisation import MIN_JACOBIAN, carried, jacobian, unfolded
 from mriseg.resampling import Image, blur, transformed
 
 GRID = Image(np.empty((0, 24, 26, 22)), np.diag([2.0, 2, 2, 1]))
@@ -26,12 +26,12 @@ def test_any_field_is_unfolded(millimetres, sigma):
     noise = np.random.default_rng(0).normal(0, millimetres, (3, *GRID.shape))
     shift = GRID.holding(blur(noise, sigma))
     assert corner_jacobians(shift).min() < 0
-    assert corner_jacobians(unfolded(shift)).min() > LEAST_JACOBIAN - 1e-3
+    assert corner_jacobians(unfolded(shift)).min() > MIN_JACOBIAN - 1e-3
 
 
 def test_a_mirrored_field_which_no_smoothing_mends_is_unfolded():
     shift = GRID.holding(GRID.points() * np.float32([-2, 0, 0]).reshape(3, 1, 1, 1))
-    assert corner_jacobians(unfolded(shift)).min() > LEAST_JACOBIAN - 1e-3
+    assert corner_jacobians(unfolded(shift)).min() > MIN_JACOBIAN - 1e-3
 
 
 def test_a_fold_is_mended_where_it_is():

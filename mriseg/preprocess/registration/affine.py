@@ -1,28 +1,36 @@
-"""Where a head lies: the affine map from the atlas to a scan, however the head is turned against its header."""
+"""Affine registration of the atlas to a scan, from many starts, so that a tilted head or a wrong header is found."""
 
 import itertools
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 
-from mriseg.atlas.atlas import GUIDE_SIGMAS_MM, Atlas
+from mriseg.atlas.atlas import GUIDE_SIGMAS_MM, Atlas, Sizes
 from mriseg.preprocess.registration.linear import Comparison, Match, Overview, ShapePrior, about, rotation
 from mriseg.resampling import transformed
 
-SURE_AGREEMENT = 0.52  # a wrong pose stays below this, so no other need be tried
+SURE_AGREEMENT = 0.52  # a failed registration correlates less than this, so the search can stop
+_MIN_IMPROVEMENT = 0.05  # in correlation, for a later attempt to win: many attempts make a lucky score likelier
+_COARSE_STIFFNESS, _MIDDLE_STIFFNESS, _FINE_STIFFNESS = 1.5, 0.6, 0.5  # of the prior on scale and shear
+_RESCALINGS = (0.88, 1.08)  # scalp resembles cortex, so a fit that is one layer off is a local minimum
+_INTERIOR_WEIGHT = 2  # of the interior's correlation against the cost, in choosing among candidates
+_SAME_FIT_MM = 4  # two transforms that differ by less have found the same minimum
+_HEAD_THRESHOLD = 0.15  # of bright tissue's intensity, for the centre of mass
+_SCALP_THRESHOLD = 0.05  # of bright tissue's intensity
+_SCALP_FRACTION = 0.4  # of the atlas's scalp, which must have signal in a whole head
 
-# No head within 50 degrees of its header is more than about 20 degrees from one of these.
+# Degrees of pitch, roll and yaw. Any rotation of up to 50 degrees is within about 20 of one of these.
 _TILTS = [
-    rotation(np.array(turn))
-    for turn in itertools.product((0, -22, 22, -44, 44), (0, -32, 32), (0, -32, 32))
-    if np.linalg.norm(turn) < 56
+    rotation(np.array(degrees))
+    for degrees in itertools.product((0, -22, 22, -44, 44), (0, -32, 32), (0, -32, 32))
+    if np.linalg.norm(degrees) < 56
 ]
-# Some headers name their axes wrongly.
+# The 24 right-angle rotations, each at three pitches, for headers that name their axes wrongly.
 _AXIS_SWAPS = [
-    swap
+    swap @ rotation(np.array([pitch, 0, 0]))
     for order, signs in itertools.product(itertools.permutations(range(3)), itertools.product((1, -1), repeat=3))
     if np.linalg.det(swap := np.eye(3)[list(order)] * signs) > 0
+    for pitch in (0, -22, 22)
 ]
 
 
@@ -30,103 +38,106 @@ _AXIS_SWAPS = [
 class AffineFit:
     atlas: Atlas
     matrix: np.ndarray  # atlas millimetres to scan millimetres
-    whole_head: bool
+    whole_head: bool  # whether the scan has a scalp
     agreement: float  # correlation of the brain's interior with the atlas's
 
     @property
     def degrees_turned(self) -> float:
-        cosine = (np.trace(self.matrix[:3, :3] / np.linalg.norm(self.matrix[:3, :3], axis=0)) - 1) / 2
+        """The angle of the head's rotation from the orientation in its header."""
+        linear = self.matrix[:3, :3]
+        cosine = (np.trace(linear / np.linalg.norm(linear, axis=0)) - 1) / 2
         return float(np.degrees(np.arccos(np.clip(cosine, -1, 1))))
 
 
 @dataclass(frozen=True)
 class _Attempt:
-    turns: list[np.ndarray]
-    n_starts: int
-    size: float = 1.0  # of the head that is looked for, against a typical adult's
+    rotations: list[np.ndarray]
+    n_starts: int  # the best so many rotations are optimised
+    size: float = 1.0  # of the head that is looked for, relative to a typical one
 
 
 _ATTEMPTS = (
-    _Attempt(_TILTS, 6),
-    _Attempt(_TILTS, 9, 0.83),
-    _Attempt(_TILTS, 9, 1.1),
-    _Attempt([swap @ rotation(np.array([nod, 0, 0])) for swap in _AXIS_SWAPS for nod in (0, -22, 22)], 12),
-    _Attempt(_TILTS, 24, 0.94),
+    _Attempt(_TILTS, n_starts=6),
+    _Attempt(_TILTS, n_starts=9, size=0.83),
+    _Attempt(_TILTS, n_starts=9, size=1.1),
+    _Attempt(_AXIS_SWAPS, n_starts=12),
+    _Attempt(_TILTS, n_starts=24, size=0.94),
 )
 
 
 def register_affine(atlas: Atlas, scan: Overview, may_be_stripped: bool) -> AffineFit:
-    """The best pose of the atlas. The usual head is looked for first, and others until one is clearly right."""
-    interior = Comparison.of(*atlas.read_guide("interior"), scan, GUIDE_SIGMAS_MM["fine"], squashed=True)
-    fits = []
+    """Try a typical head first, then other sizes and orientations until one registration is clearly right."""
+    interior = Comparison.of(*atlas.read_guide("interior"), scan, GUIDE_SIGMAS_MM["fine"], robust=True)
+    best = None
     for attempt, with_head in itertools.product(_ATTEMPTS, (False, True) if may_be_stripped else (True,)):
         matrix = _search(atlas, scan, interior, with_head, attempt)
-        fits.append(
-            AffineFit(
-                atlas, matrix, not may_be_stripped or _has_scalp(atlas, scan, matrix), interior.correlation(matrix)
-            )
-        )
-        if fits[-1].agreement > SURE_AGREEMENT:
+        whole_head = not may_be_stripped or _has_scalp(atlas, scan, matrix)
+        fit = AffineFit(atlas, matrix, whole_head, interior.correlation(matrix))
+        if best is None or fit.agreement > best.agreement + _MIN_IMPROVEMENT:
+            best = fit
+        if fit.agreement > SURE_AGREEMENT:
             break
-    # Many tries make a lucky score likelier, so a later pose must be clearly better.
-    return reduce(lambda best, affine_fit: affine_fit if affine_fit.agreement > best.agreement + 0.05 else best, fits)
+    assert best is not None
+    return best
 
 
 def _has_scalp(atlas: Atlas, scan: Overview, matrix: np.ndarray) -> bool:
-    shell = transformed(matrix, atlas.read_guide("scalp")[0])
-    shell = shell[:, scan.sees(transformed(np.linalg.inv(scan.affine), shell))]
-    return np.count_nonzero(scan.at(shell) > 0.05) > 0.4 * shell.shape[1]
+    scalp = transformed(matrix, atlas.read_guide("scalp")[0])
+    scalp = scalp[:, scan.in_view(transformed(np.linalg.inv(scan.affine), scalp))]
+    return np.count_nonzero(scan.at(scalp) > _SCALP_THRESHOLD) > _SCALP_FRACTION * scalp.shape[1]
 
 
 def _search(atlas: Atlas, scan: Overview, interior: Comparison, whole_head: bool, attempt: _Attempt) -> np.ndarray:
+    """One coarse-to-fine registration, which keeps fewer candidates at each level."""
     zoom = np.diag([attempt.size] * 3 + [1])
     scan = replace(scan, affine=np.linalg.solve(zoom, scan.affine))
+    target = "head" if whole_head else "brain"
     coarse, middle, fine = (
-        Comparison.of(*atlas.read_guide(f"{'head' if whole_head else 'brain'}-{name}"), scan, sigma)
-        for name, sigma in GUIDE_SIGMAS_MM.items()
+        Comparison.of(*atlas.read_guide(f"{target}-{level}"), scan, sigma) for level, sigma in GUIDE_SIGMAS_MM.items()
     )
-    middle_mm, scale = atlas.sizes.centre_mm, atlas.sizes.typical_scale
-    starts = _starts(atlas, coarse, scan, attempt.turns, whole_head)[: attempt.n_starts]
-    rough = _distinct(coarse.best(starts, ShapePrior(scale, 1.5)), middle_mm)[: attempt.n_starts // 3]
-    # The scalp looks like cortex, and a fit that is one layer off cannot slide out of it.
-    resized = [rough[0] @ about(size * np.eye(3), middle_mm, middle_mm) for size in (0.88, 1.08)]
-    better = middle.best(rough + resized, ShapePrior(scale, 0.6))
-    best = min(better, key=lambda match: match.cost - 2 * interior.correlation(zoom @ match.matrix))
-    return zoom @ fine.best([best.matrix], ShapePrior(scale, 0.5))[0].matrix
+    centre, scale = atlas.sizes.centre_mm, atlas.sizes.typical_scale
+
+    starts = _grid_search(atlas.sizes, coarse, scan, attempt.rotations, whole_head)[: attempt.n_starts]
+    matches = coarse.optimise(starts, ShapePrior(scale, _COARSE_STIFFNESS))
+    candidates = _distinct(matches, atlas.sizes)[: attempt.n_starts // 3]
+    rescaled = [candidates[0] @ about(factor * np.eye(3), centre, centre) for factor in _RESCALINGS]
+    matches = middle.optimise(candidates + rescaled, ShapePrior(scale, _MIDDLE_STIFFNESS))
+    best = min(matches, key=lambda match: match.cost - _INTERIOR_WEIGHT * interior.correlation(zoom @ match.matrix))
+    return zoom @ fine.optimise([best.matrix], ShapePrior(scale, _FINE_STIFFNESS))[0].matrix
 
 
-def _distinct(matches: list[Match], middle_mm: np.ndarray) -> list[np.ndarray]:
-    """The matrices, less those that have settled within a few millimetres of a better one."""
-    corners, kept = middle_mm[:, None] + 60 * np.eye(3), list[np.ndarray]()
+def _distinct(matches: list[Match], sizes: Sizes) -> list[np.ndarray]:
+    """The matrices, without those that converged to an earlier one."""
+    landmarks = sizes.centre_mm[:, None] + sizes.radius_mm * np.eye(3)
+    kept: list[np.ndarray] = []
     for match in matches:
-        if all(np.abs(transformed(match.matrix - other, corners)).max() > 4 for other in kept):
+        if all(np.abs(transformed(match.matrix - other, landmarks)).max() > _SAME_FIT_MM for other in kept):
             kept.append(match.matrix)
     return kept
 
 
-def _starts(
-    atlas: Atlas, comparison: Comparison, scan: Overview, turns: list[np.ndarray], whole_head: bool
+def _grid_search(
+    sizes: Sizes, comparison: Comparison, scan: Overview, rotations: list[np.ndarray], whole_head: bool
 ) -> list[np.ndarray]:
-    """For each turn, its best place on a lattice round the scan's centre of mass; the best turns first."""
-    centre = transformed(scan.affine, np.argwhere(scan.data > 0.15).mean(axis=0)[:, None])
-    # A neck or shoulders put the centre of mass well below the brain.
-    axes = (
-        ((-12, 0, 12), range(-24, 25, 12), range(-12, 73, 12))
-        if whole_head
-        else ((0,), (-10, 0, 10), (-24, -12, 0, 12, 24))
-    )
-    shifts = np.array(list(itertools.product(*axes))).T
-    middle_mm, typical = atlas.sizes.centre_mm, np.diag(atlas.sizes.typical_scale)
-    points, maps = comparison.points[:, ::3] - middle_mm[:, None], comparison.maps[::3]
-    directions = np.linalg.qr(maps - maps.mean(axis=0))[0].astype(np.float32)
-    to_voxels, values = np.linalg.inv(scan.affine), comparison.scan.data[0]
-    found = []
-    for turn in turns:
-        places = centre + turn @ shifts
-        spread = (to_voxels[:3, :3] @ turn @ typical @ points + 0.5).astype(np.float32)
-        nearest = (transformed(to_voxels, places)[:, :, None] + spread[:, None]).astype(np.intp)
-        read = values.take(np.ravel_multi_index(tuple(nearest), values.shape, mode="clip"))
-        read -= read.mean(axis=1, keepdims=True)
-        explained = np.square(read @ directions).sum(axis=1) / (np.square(read).sum(axis=1) + 1e-6)
-        found.append((explained.max(), about(turn @ typical, middle_mm, places[:, explained.argmax()])))
-    return [matrix for _, matrix in sorted(found, key=lambda start: -start[0])]
+    """For each rotation, the affine with its best translation near the scan's centre of mass; the best first."""
+    centre_of_mass = transformed(scan.affine, np.argwhere(scan.data > _HEAD_THRESHOLD).mean(axis=0)[:, None])
+    offsets_by_axis = sizes.head_search_mm if whole_head else sizes.brain_search_mm
+    offsets = np.array(list(itertools.product(*offsets_by_axis))).T
+    scaling = np.diag(sizes.typical_scale)
+    # Every third point and nearest-neighbour sampling are enough to rank the starts.
+    points = comparison.points[:, ::3] - sizes.centre_mm[:, None]
+    maps = comparison.maps[::3]
+    orthonormal_maps = np.linalg.qr(maps - maps.mean(axis=0))[0].astype(np.float32)
+    to_voxels, volume = np.linalg.inv(scan.affine), comparison.scan.data[0]
+
+    starts = []
+    for rotated in rotations:
+        centres = centre_of_mass + rotated @ offsets
+        from_centre = (to_voxels[:3, :3] @ rotated @ scaling @ points + 0.5).astype(np.float32)
+        voxels = (transformed(to_voxels, centres)[:, :, None] + from_centre[:, None]).astype(np.intp)
+        values = volume.take(np.ravel_multi_index(tuple(voxels), volume.shape, mode="clip"))
+        values -= values.mean(axis=1, keepdims=True)
+        r_squared = np.square(values @ orthonormal_maps).sum(axis=1) / (np.square(values).sum(axis=1) + 1e-6)
+        matrix = about(rotated @ scaling, sizes.centre_mm, centres[:, r_squared.argmax()])
+        starts.append((r_squared.max(), matrix))
+    return [matrix for _, matrix in sorted(starts, key=lambda start: -start[0])]

@@ -1,7 +1,7 @@
-"""Linear registration that assumes nothing about which tissue is bright.
+"""The cost function and optimiser of rigid and affine registration. They assume nothing about the contrast.
 
-A transform is good when the scan, read at some fixed points, is a weighted sum of maps that are known at those points.
-The weights are solved for at every step.
+The scan is sampled at fixed points and regressed on maps that are known there, such as tissue probabilities.
+The cost is the log of the residual variance, and the regression is solved again at every step.
 """
 
 from dataclasses import dataclass
@@ -10,28 +10,37 @@ import numpy as np
 
 from mriseg.resampling import Image, blur, interpolate, transformed
 
-BROAD_MM = 6.0
-_TISSUE_STEP = 0.1  # about the detail that grey beside white matter makes in an overview
-_LEVER_MM = 50.0  # steps are measured by how far they move a point this far from the centre
-_SPINS = np.cross(np.eye(3)[:, None], np.eye(3)).transpose(0, 2, 1)
-_RIGID_MOVES = np.vstack([np.pad(_SPINS, [(0, 0), (0, 0), (0, 1)]).reshape(3, 12), np.eye(12)[3::4]]).T
+HIGH_PASS_MM = 6.0  # the band-pass filter's wider sigma, less its narrower
+_TISSUE_CONTRAST = 0.1  # about what a border of grey and white matter leaves in a band-passed overview
+_LEVER_MM = 50.0  # rotation, scale and shear are measured by how far they move a point this far from the centre
+_MAX_ITERATIONS = 10
+_OVER_RELAXATION = 1.5  # detail that the images do not share inflates the Hessian, so plain steps fall short
+_MAX_STEP_MM = 8
+_CONVERGED_MM = 0.03
+_MIN_POINTS = 50  # in the field of view, for a usable regression
+
+# An affine has 12 parameters, the rows of its 3 x 4 matrix. A basis (12, p) spans those that are free.
+_ROTATION_GENERATORS = np.cross(np.eye(3)[:, None], np.eye(3)).transpose(0, 2, 1)
+_ROTATIONS = np.pad(_ROTATION_GENERATORS, [(0, 0), (0, 0), (0, 1)]).reshape(3, 12)
+_TRANSLATIONS = np.eye(12)[3::4]
+_RIGID_BASIS = np.vstack([_ROTATIONS, _TRANSLATIONS]).T
 
 
 @dataclass(frozen=True)
 class Overview(Image):
-    """A coarse copy of a scan for registration, with the voxel range (2, 3) beyond which the head was cut off."""
+    """A coarse copy of a scan for registration."""
 
-    limits: np.ndarray
+    limits: np.ndarray  # (2, 3) voxel coordinates at which the field of view cuts the head; infinite where it does not
 
-    def sees(self, voxels: np.ndarray) -> np.ndarray:
-        """Which `voxels` (3, ...) lie where the scanner looked."""
-        x, y, z = ((line >= low) & (line <= high) for line, low, high in zip(voxels, *self.limits, strict=True))
+    def in_view(self, voxels: np.ndarray) -> np.ndarray:
+        """Which `voxels` (3, ...) are not beyond a cut."""
+        x, y, z = ((axis >= low) & (axis <= high) for axis, low, high in zip(voxels, *self.limits, strict=True))
         return x & y & z
 
 
 @dataclass(frozen=True)
 class ShapePrior:
-    """Holds an affine map near a rotation of a head that is `scale` (3,) times the template."""
+    """A penalty that keeps an affine near a rigid transform of the template scaled by `scale` (3,)."""
 
     scale: np.ndarray
     stiffness: float
@@ -45,97 +54,105 @@ class Match:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Fixed points with their maps, and a scan, both at one sharpness."""
+    """One level of a registration: fixed points with their maps, and a scan, under the same band-pass filter."""
 
     points: np.ndarray  # (3, n) millimetres
     maps: np.ndarray  # (n, maps)
-    scan: Overview  # the value and its three derivatives
+    scan: Overview  # four channels: the intensity and its gradient
 
     @classmethod
     def of(
-        cls, points: np.ndarray, maps: np.ndarray, scan: Overview, sigma: float, squashed: bool = False
+        cls, points: np.ndarray, maps: np.ndarray, scan: Overview, sigma_mm: float, robust: bool = False
     ) -> "Comparison":
-        """`squashed` bounds the scan's detail, so that a tumour counts for no more than a ventricle's wall."""
-        values = detail(scan, sigma)
-        if squashed:
-            values = np.tanh(values / np.float32(_TISSUE_STEP))
-        return cls(
-            points, maps.astype(float), Overview(np.stack([values, *np.gradient(values)]), scan.affine, scan.limits)
-        )
+        """`robust` saturates strong edges, so that a tumour counts for no more than a ventricle's wall."""
+        values = band_pass(scan, sigma_mm)
+        if robust:
+            values = np.tanh(values / np.float32(_TISSUE_CONTRAST))
+        channels = np.stack([values, *np.gradient(values)])
+        return cls(points, maps.astype(float), Overview(channels, scan.affine, scan.limits))
 
     def correlation(self, matrix: np.ndarray) -> float:
         """The multiple correlation of the scan with the maps, from 0 to 1."""
-        products, _ = self._products(matrix, np.zeros((12, 0)))
+        products, _ = self._residual_products(matrix, np.zeros((12, 0)))
         return float(np.sqrt(max(1 - products[0, 0], 0)))
 
-    def best(self, starts: list[np.ndarray], shape: ShapePrior | None) -> list[Match]:
-        """Each start refined, the best first. Without a prior on the `shape`, the map is rigid."""
-        return sorted((self._refine(start, shape) for start in starts), key=lambda match: match.cost)
+    def optimise(self, starts: list[np.ndarray], shape: ShapePrior | None) -> list[Match]:
+        """The optimum from each start, the best first. Without a prior on the `shape`, the transform is rigid."""
+        return sorted((self._gauss_newton(start, shape) for start in starts), key=lambda match: match.cost)
 
-    def _refine(self, matrix: np.ndarray, shape: ShapePrior | None) -> Match:
-        """Gauss-Newton on the log of the variance that the maps leave unexplained."""
+    def _gauss_newton(self, matrix: np.ndarray, shape: ShapePrior | None) -> Match:
         centre = self.points.mean(axis=1)
-        moves = _RIGID_MOVES if shape is None else np.eye(12)
-        for _ in range(10):
-            products, seen = self._products(matrix, moves)
-            strain, strain_slopes = _strain(matrix, shape or ShapePrior(np.ones(3), 0))
-            strain_slopes = strain_slopes @ moves
+        basis = _RIGID_BASIS if shape is None else np.eye(12)
+        for _ in range(_MAX_ITERATIONS):
+            products, overlap = self._residual_products(matrix, basis)
+            strain, strain_jacobian = _strain(matrix, shape or ShapePrior(np.ones(3), 0))
+            strain_jacobian = strain_jacobian @ basis
             unexplained = max(products[0, 0], 1e-3)
-            cost = np.log(unexplained) * seen**0.25 + strain @ strain  # a small overlap fits anything
-            curvature = products[1:, 1:] / unexplained + strain_slopes.T @ strain_slopes
-            slope = products[0, 1:] / unexplained + strain_slopes.T @ strain
-            # Detail that the two do not share inflates the curvature, so plain steps fall short.
-            step = -1.5 * np.linalg.solve(curvature + 1e-5 * np.eye(len(slope)), slope)
-            change = (moves @ step).reshape(3, 4) / max(1, np.abs(step).max() / 8)
+            cost = np.log(unexplained) * overlap**0.25 + strain @ strain  # a small overlap fits anything
+            hessian = products[1:, 1:] / unexplained + strain_jacobian.T @ strain_jacobian
+            gradient = products[0, 1:] / unexplained + strain_jacobian.T @ strain
+            step = -_OVER_RELAXATION * np.linalg.solve(hessian + 1e-5 * np.eye(len(gradient)), gradient)
+
+            step_mm = np.abs(step).max()
+            change = (basis @ step).reshape(3, 4) / max(1, step_mm / _MAX_STEP_MM)
             linear = np.eye(3) + change[:, :3] / _LEVER_MM
-            matrix = matrix @ about(
-                nearest_rotation(linear) if shape is None else linear, centre, centre + change[:, 3]
-            )
-            if np.abs(step).max() < 0.03:
+            if shape is None:
+                linear = nearest_rotation(linear)
+            matrix = matrix @ about(linear, centre, centre + change[:, 3])
+            if step_mm < _CONVERGED_MM:
                 break
         return Match(matrix, float(cost))
 
-    def _products(self, matrix: np.ndarray, moves: np.ndarray) -> tuple[np.ndarray, float]:
-        """Inner products of the standardised scan (first) and its slopes along `moves`, less what the maps explain.
+    def _residual_products(self, matrix: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, float]:
+        """Inner products of the standardised scan and its p derivatives, after regressing out the maps.
 
-        Also the share of the points that the scan sees.
+        Returns
+        -------
+        products : (1 + p, 1 + p), with the scan first, so [0, 0] is the fraction of variance that is unexplained
+        overlap : the fraction of the points that are in the field of view
         """
         to_voxels = np.linalg.solve(self.scan.affine, matrix)
         voxels = transformed(to_voxels, self.points)
-        seen = self.scan.sees(voxels)
-        read = interpolate(self.scan.data, voxels[:, seen]).astype(float)
-        if seen.sum() < 50 or read[0].std() < 1e-6:
-            return np.eye(1 + moves.shape[1]), 0.0
-        lever = np.ones((len(read[0]), 4))
-        lever[:, :3] = (self.points[:, seen].T - self.points.mean(axis=1)) / _LEVER_MM
-        slopes = ((read[1:].T @ to_voxels[:3, :3])[:, :, None] * lever[:, None]).reshape(-1, 12)
-        columns = np.column_stack([read[0], slopes @ moves])
+        in_view = self.scan.in_view(voxels)
+        sampled = interpolate(self.scan.data, voxels[:, in_view]).astype(float)
+        values, gradients = sampled[0], sampled[1:]
+        if in_view.sum() < _MIN_POINTS or values.std() < 1e-6:
+            return np.eye(1 + basis.shape[1]), 0.0
+
+        positions = np.ones((len(values), 4))
+        positions[:, :3] = (self.points[:, in_view].T - self.points.mean(axis=1)) / _LEVER_MM
+        gradients_mm = gradients.T @ to_voxels[:3, :3]
+        derivatives = (gradients_mm[:, :, None] * positions[:, None]).reshape(-1, 12)
+        columns = np.column_stack([values, derivatives @ basis])
         columns -= columns.mean(axis=0)
         columns /= np.linalg.norm(columns[:, 0])
+        # The scan keeps unit length as it moves, so its derivatives are orthogonal to it.
         columns[:, 1:] -= np.outer(columns[:, 0], columns[:, 0] @ columns[:, 1:])
-        maps = self.maps[seen] - self.maps[seen].mean(axis=0)
-        shared = maps.T @ columns
-        explained = shared.T @ np.linalg.solve(maps.T @ maps + 1e-4 * np.eye(len(shared)), shared)
-        return columns.T @ columns - explained, float(seen.mean())
+
+        maps = self.maps[in_view] - self.maps[in_view].mean(axis=0)
+        covariances = maps.T @ columns
+        coefficients = np.linalg.solve(maps.T @ maps + 1e-4 * np.eye(len(covariances)), covariances)
+        return columns.T @ columns - covariances.T @ coefficients, float(in_view.mean())
 
 
-def detail(image: Image, sigma: float) -> np.ndarray:
-    """Structure the size of a skull or a ventricle. What is broader is shading, or matches a brain to a whole head."""
-    return blur(image.data, sigma / image.spacing) - blur(image.data, (sigma + BROAD_MM) / image.spacing)
+def band_pass(image: Image, sigma_mm: float) -> np.ndarray:
+    """A difference of Gaussians. It removes the bias field, and the broad outline that a brain shares with a head."""
+    return blur(image.data, sigma_mm / image.spacing) - blur(image.data, (sigma_mm + HIGH_PASS_MM) / image.spacing)
 
 
 def about(linear: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The affine with this linear part that takes `source` to `target`."""
+    """The affine with this linear part that takes the point `source` to `target`."""
     matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = linear, target - linear @ source
+    matrix[:3, :3] = linear
+    matrix[:3, 3] = target - linear @ source
     return matrix
 
 
 def rotation(degrees: np.ndarray) -> np.ndarray:
-    """The rotation about this vector, by its length."""
+    """The matrix of a rotation vector, by Rodrigues' formula."""
     angle = np.radians(np.linalg.norm(degrees))
-    spin = np.tensordot(np.radians(degrees), _SPINS, 1) / max(angle, 1e-9)
-    return np.eye(3) + np.sin(angle) * spin + (1 - np.cos(angle)) * spin @ spin
+    skew = np.tensordot(np.radians(degrees), _ROTATION_GENERATORS, 1) / max(angle, 1e-9)
+    return np.eye(3) + np.sin(angle) * skew + (1 - np.cos(angle)) * skew @ skew
 
 
 def nearest_rotation(linear: np.ndarray) -> np.ndarray:
@@ -144,9 +161,11 @@ def nearest_rotation(linear: np.ndarray) -> np.ndarray:
 
 
 def _strain(matrix: np.ndarray, shape: ShapePrior) -> tuple[np.ndarray, np.ndarray]:
-    """How far a transform is from a turned head of typical size, and how that changes with each of the 12 moves."""
-    shrink = np.linalg.inv(np.diag(shape.scale))
-    metric = shrink @ matrix[:3, :3].T @ matrix[:3, :3]
-    moved = metric @ np.eye(12).reshape(12, 3, 4)[:, :, :3] @ shrink / _LEVER_MM
-    slopes = (moved + moved.transpose(0, 2, 1)).reshape(12, 9).T
-    return shape.stiffness * (metric @ shrink - np.eye(3)).ravel(), shape.stiffness * slopes
+    """The prior's residuals (9,), which are 0 for any rotation of a typical head, and their Jacobian (9, 12)."""
+    unscale = np.linalg.inv(np.diag(shape.scale))
+    metric = unscale @ matrix[:3, :3].T @ matrix[:3, :3]
+    residuals = (metric @ unscale - np.eye(3)).ravel()
+    unit_changes = np.eye(12).reshape(12, 3, 4)[:, :, :3]
+    changes = metric @ unit_changes @ unscale / _LEVER_MM
+    jacobian = (changes + changes.transpose(0, 2, 1)).reshape(12, 9).T
+    return shape.stiffness * residuals, shape.stiffness * jacobian

@@ -1,6 +1,6 @@
-"""The fine warp for morphometry: where each voxel of the template lies in one brain. It never folds.
+"""Spatial normalisation for morphometry: a fine warp, free of folds, from the template's voxels to a scan.
 
-The work is done on a `shift` of the template's own voxels, in millimetres, which the pose then takes to the scan.
+The displacement field is in millimetres on the template's grid. The affine is applied after it.
 """
 
 import itertools
@@ -8,14 +8,15 @@ import itertools
 import numpy as np
 
 from mriseg.atlas.atlas import Atlas
-from mriseg.preprocess.registration.nonlinear import Stage, Warp
-from mriseg.resampling import Image, along_axes, blur, blurring, bounding_box, interpolate, transformed, within
+from mriseg.preprocess.registration.nonlinear import Stage, Warp, demons
+from mriseg.resampling import Image, along_axes, blur, bounding_box, interpolate, transformed, within
 
 STAGES = (Stage(4, 20, 5.0, 2.2), Stage(2, 8, 3.0, 1.3))
-LEAST_JACOBIAN = 0.1  # of the shift: no corner of a voxel is squeezed further
-_MARGIN_MM = 10  # of empty space round the template's brain, where a larger brain's edge can be seen
-_DAMPING = 0.02  # in squared fraction per voxel; a flatter slope than this is too weak to steer by
-_ROUNDS_OF_RELAXING = 30
+MIN_JACOBIAN = 0.1  # of the nonlinear part, at every corner of every voxel; 0 would be a fold
+_MARGIN_MM = 10  # round the template's brain, so that a larger brain's edge is in view
+_INVERSION_STEPS = 6
+_LOCAL_ROUNDS = 30  # of smoothing near folds, before the whole field is shrunk too
+_SHRINKAGE = 0.9  # of the whole field, in each later round
 
 
 def normalise(atlas: Atlas, tissues: Image, warp: Warp) -> Image:
@@ -23,107 +24,112 @@ def normalise(atlas: Atlas, tissues: Image, warp: Warp) -> Image:
     maps = atlas.maps("GM", "WM", "brain")
     template = maps.holding(maps.data[:2] * maps.data[2])
     near_brain = template.cropped(bounding_box(atlas.maps("depth").data[0] > -_MARGIN_MM))
-    shift = _inverse(warp, near_brain.lattice(STAGES[0].voxel_mm))
+    displacement = _inverse(warp, near_brain.lattice(STAGES[0].voxel_mm))
     for stage in STAGES:
-        target = near_brain.coarsened(stage.voxel_mm)
-        shift = _demons(target.holding(shift.on_grid_of(target)), target, tissues, warp.affine, stage)
-    whole = unfolded(template.holding(shift.on_grid_of(template)))
-    return template.holding(transformed(warp.affine, whole.points() + whole.data))
+        fixed = near_brain.coarsened(stage.voxel_mm)
+        displacement = _register_fractions(displacement.on_grid_of(fixed), fixed, tissues, warp.affine, stage)
+    displacement = unfolded(template.holding(displacement.on_grid_of(template)))
+    return template.holding(transformed(warp.affine, displacement.points() + displacement.data))
 
 
 def _inverse(warp: Warp, grid: Image) -> Image:
-    """The shift that undoes a warp. Half steps converge where it stretches to more than double."""
-    posed = transformed(warp.affine, grid.points())
-    places = posed.copy()
-    for _ in range(6):
-        places += (posed - warp.shift.at(places) - places) / 2
-    return grid.holding(transformed(np.linalg.inv(warp.affine), places) - grid.points())
+    """The displacement that undoes a warp, by fixed-point iteration. Half steps converge under strong stretching."""
+    targets = transformed(warp.affine, grid.points())
+    points = targets.copy()
+    for _ in range(_INVERSION_STEPS):
+        points += (targets - warp.shift.at(points) - points) / 2
+    return grid.holding(transformed(np.linalg.inv(warp.affine), points) - grid.points())
 
 
-def _demons(start: Image, target: Image, tissues: Image, affine: np.ndarray, stage: Stage) -> Image:
-    """Smoothed Gauss-Newton steps on the squared difference between the scan's fractions and the template's."""
+def _register_fractions(start_mm: np.ndarray, fixed: Image, tissues: Image, affine: np.ndarray, stage: Stage) -> Image:
+    """Demons on the squared difference between the scan's tissue fractions and the template's."""
     moving = tissues.coarsened(stage.voxel_mm)
-    to_moving, to_scan = (np.linalg.solve(image.affine, affine @ target.affine) for image in (moving, tissues))
-    voxels, shift = np.indices(target.shape, np.float32), start.data / np.float32(stage.voxel_mm)
-    seen = within(transformed(to_scan, voxels + shift), tissues.shape)  # beyond a slab, the brain is not missing
-    fluid, elastic = (blurring(target.shape, mm / stage.voxel_mm) for mm in (stage.fluid_mm, stage.elastic_mm))
-    pull = np.empty((4, *target.shape), np.float32)
-    for _ in range(stage.steps):
-        moved = interpolate(moving.data, transformed(to_moving, voxels + shift))
-        slopes = np.stack(np.gradient((target.data + moved) / 2, axis=(1, 2, 3)))
-        miss = target.data - moved
-        np.einsum("at...,t...->a...", slopes, miss, out=pull[:3])
-        pull[3] = np.einsum("at...,at...->...", slopes, slopes) + np.einsum("t...,t...->...", miss, miss) / 4
-        pooled = along_axes(pull * seen, fluid)
-        shift = along_axes(shift + pooled[:3] * (1.5 / (pooled[3] + np.float32(_DAMPING))), elastic)
-    return target.holding(shift * np.float32(stage.voxel_mm))
+    to_moving, to_scan = (np.linalg.solve(image.affine, affine @ fixed.affine) for image in (moving, tissues))
+    start = start_mm / np.float32(stage.voxel_mm)
+    # Brain beyond a slab's field of view is unknown rather than absent, so it exerts no force.
+    in_view = within(transformed(to_scan, np.indices(fixed.shape, np.float32) + start), tissues.shape)
+    forces = np.empty((4, *fixed.shape), np.float32)
+
+    def forces_at(voxels: np.ndarray) -> np.ndarray:
+        moved = interpolate(moving.data, transformed(to_moving, voxels))
+        gradients = np.stack(np.gradient((fixed.data + moved) / 2, axis=(1, 2, 3)))  # (axis, tissue, ...)
+        difference = fixed.data - moved
+        np.einsum("at...,t...->a...", gradients, difference, out=forces[:3])
+        forces[3] = np.einsum("at...,at...->...", gradients, gradients)
+        forces[3] += np.einsum("t...,t...->...", difference, difference) / 4
+        return forces * in_view
+
+    return fixed.holding(demons(start, forces_at, stage) * np.float32(stage.voxel_mm))
 
 
-def unfolded(shift: Image) -> Image:
-    """A shift on an axis-aligned grid, smoothed where it comes near to folding until it does so nowhere.
+def unfolded(displacement: Image) -> Image:
+    """A displacement field on an axis-aligned grid, smoothed locally until no Jacobian is below MIN_JACOBIAN.
 
-    It returns only once the test passes. It must end: late rounds shrink the shift, and no shift has a Jacobian of 1.
+    The loop must end: late rounds shrink the field towards 0, where the Jacobian is 1.
     """
-    data = shift.data.copy()
-    places, box = shift.points() / shift.spacing[0], tuple(slice(0, size) for size in shift.shape)
+    data, voxel_mm = displacement.data.copy(), displacement.spacing[0]
+    voxels = displacement.points() / voxel_mm
+    box = whole = tuple(slice(0, size) for size in displacement.shape)
     for attempt in itertools.count():
-        tight = np.zeros(shift.shape, bool)
-        tight[box] = _least_jacobian(places[:, *box] + data[:, *box] / np.float32(shift.spacing[0])) < LEAST_JACOBIAN
-        if not tight.any():
+        folding = np.zeros(displacement.shape, bool)
+        folding[box] = _least_jacobian(voxels[:, *box] + data[:, *box] / np.float32(voxel_mm)) < MIN_JACOBIAN
+        if not folding.any():
             break
-        box = bounding_box(tight, 5)  # the blurs reach three voxels, and a Jacobian one more
-        share = np.minimum(30 * blur(tight[box], 1.0), 1)
-        data[:, *box] += share * (blur(data[:, *box], 1.0) - data[:, *box])
-        if attempt >= _ROUNDS_OF_RELAXING:
-            data *= 0.9
-            box = tuple(slice(0, size) for size in shift.shape)
-    return shift.holding(data)
+        box = bounding_box(folding, 5)  # the blurs reach three voxels, and a Jacobian one more
+        blend = np.minimum(30 * blur(folding[box], 1.0), 1)  # 1 at even a lone folding voxel, and fading round it
+        data[:, *box] += blend * (blur(data[:, *box], 1.0) - data[:, *box])
+        if attempt >= _LOCAL_ROUNDS:
+            data *= _SHRINKAGE
+            box = whole
+    return displacement.holding(data)
 
 
-def _least_jacobian(places: np.ndarray) -> np.ndarray:
-    """At each voxel, the least of the eight determinants that its steps forwards and backwards make."""
-    steps = []
+def _least_jacobian(positions: np.ndarray) -> np.ndarray:
+    """At each voxel, the least of the eight Jacobian determinants from forward and backward differences."""
+    differences = []
     for axis in (1, 2, 3):
         widths = [(0, 0)] * axis + [(1, 1)] + [(0, 0)] * (3 - axis)
-        both = np.pad(np.diff(places, axis=axis), widths, "edge")
+        padded = np.pad(np.diff(positions, axis=axis), widths, "edge")
         before = (slice(None),) * axis
-        steps.append((both[*before, :-1], both[*before, 1:]))
-    least = np.full(places.shape[1:], np.inf, np.float32)
-    for second, third in itertools.product(steps[1], steps[2]):
+        differences.append((padded[*before, :-1], padded[*before, 1:]))
+    least = np.full(positions.shape[1:], np.inf, np.float32)
+    for second, third in itertools.product(differences[1], differences[2]):
         normal = _cross(second, third)
-        for first in steps[0]:
+        for first in differences[0]:
             np.minimum(least, np.einsum("i...,i...", first, normal), out=least)
     return least
 
 
-def jacobian(places: Image) -> np.ndarray:
-    """The volume of scan that each voxel of the template stands for, over its own volume."""
-    first, second, third = np.gradient(places.data, axis=(1, 2, 3))
-    return np.einsum("i...,i...", first, _cross(second, third)) / np.float32(1000 * places.voxel_ml)
+def jacobian(positions: Image) -> np.ndarray:
+    """The Jacobian determinant: the scan's volume for each unit of the template's."""
+    first, second, third = np.gradient(positions.data, axis=(1, 2, 3))
+    return np.einsum("i...,i...", first, _cross(second, third)) / np.float32(1000 * positions.voxel_ml)
 
 
 def _cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """As np.cross along the first axis, which is several times slower for moving that axis last."""
+    """The cross product along the first axis. np.cross is several times slower, since it moves that axis last."""
     return np.stack([first[i] * second[j] - first[j] * second[i] for i, j in ((1, 2), (2, 0), (0, 1))])
 
 
-def carried(maps: Image, places: Image) -> np.ndarray:
-    """Maps of the scan on the template's grid. A voxel is the mean of its eighths, so a fine scan is not aliased."""
-    # Half of the template's box is empty, and a coarse look tells which half.
-    presence = maps.holding(maps.data.sum(axis=0)).coarsened(4).at(places.data[:, ::2, ::2, ::2]) > 0
-    box = tuple(slice(2 * edge.start, 2 * edge.stop) for edge in bounding_box(presence, 1))
-    values = np.zeros((len(maps.data), *places.shape), np.float32)
-    values[:, *box] = _mean_of_eighths(maps, places.cropped(box))
+def carried(maps: Image, positions: Image) -> np.ndarray:
+    """Maps of the scan, resampled onto the template's grid at the `positions` that `normalise` gives."""
+    # Half of the template's grid is empty, so find the rest at low resolution first.
+    total = maps.holding(maps.data.sum(axis=0)).coarsened(4)
+    occupied = total.at(positions.data[:, ::2, ::2, ::2]) > 0
+    box = tuple(slice(2 * edge.start, 2 * edge.stop) for edge in bounding_box(occupied, 1))
+    values = np.zeros((len(maps.data), *positions.shape), np.float32)
+    values[:, *box] = _supersampled(maps, positions.cropped(box))
     return values
 
 
-def _mean_of_eighths(maps: Image, places: Image) -> np.ndarray:
-    to_halves = np.diag([0.5, 0.5, 0.5, 1])
-    to_halves[:3, 3] = -0.25
-    # An empty border makes what lies beyond the scan zero, and not a repeat of its edge.
+def _supersampled(maps: Image, positions: Image) -> np.ndarray:
+    """The mean of 2 x 2 x 2 samples in each voxel, so that a fine scan is not aliased."""
+    # A border of zeros stops the scan's edge from being repeated beyond it.
     padded = np.pad(maps.data, [(0, 0)] + [(1, 1)] * 3)
-    indices = places.holding(transformed(np.linalg.inv(maps.affine), places.data) + 1)
-    nx, ny, nz = places.shape
-    eighths = Image(np.empty((0, 2 * nx, 2 * ny, 2 * nz)), places.affine @ to_halves)
-    values = interpolate(padded, indices.on_grid_of(eighths))
-    return along_axes(values, [np.repeat(np.eye(size, dtype=np.float32), 2, axis=1) / 2 for size in places.shape])
+    indices = positions.holding(transformed(np.linalg.inv(maps.affine), positions.data) + 1)
+    halving = np.diag([0.5, 0.5, 0.5, 1])
+    halving[:3, 3] = -0.25
+    fine_grid = Image(np.empty((0, *(2 * size for size in positions.shape))), positions.affine @ halving)
+    values = interpolate(padded, indices.on_grid_of(fine_grid))
+    pair_means = [np.repeat(np.eye(size, dtype=np.float32), 2, axis=1) / 2 for size in positions.shape]
+    return along_axes(values, pair_means)
