@@ -16,7 +16,7 @@ from mriseg.model.model import Mode, Model
 from mriseg.model.pooling import as_member, count_strays, pool
 from mriseg.parallel import using_threads
 
-MOST_MEMBERS = 500  # their median is then within about 0.06 deviations of everyone's
+MOST_MEMBERS = 500  # scans; their median is then within about 0.06 standard deviations of everyone's
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -25,7 +25,7 @@ from mriseg.resampling import Image
 
 Images = Source | Sequence[Source]
 
-MOST_CONTRASTS = 8
+MOST_CONTRASTS = 8  # more images are almost surely of several people
 # Correlation ratios with the first image. Two people lying alike reach 0.45, and 0.66 once registered; one person's
 # contrasts have 0.6 or more, and repeats of one contrast over 0.9.
 _LEAST_CORRELATION, _LEAST_CORRELATION_OF_A_REPEAT = 0.5, 0.75

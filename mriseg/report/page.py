@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from mriseg.report import pictures, svg
 from mriseg.report.content import Content, Slice, central_slices
 
-LARGEST_PAGE_BYTES = 1_900_000
+LARGEST_PAGE_BYTES = 1_900_000  # keeps a report under 2 MB
 _SLICE_PIXELS = (320, 200, 128, 64)  # along a side; the first is about as many as a screen gives a slice
 _CARD_PIXELS = 400
 

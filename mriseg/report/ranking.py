@@ -7,8 +7,8 @@ import numpy as np
 
 from mriseg.preprocess.tissue_levels import robust_deviation
 
-OUTLYING_Z = 3.5
-FEWEST_TO_COMPARE = 5
+OUTLYING_Z = 3.5  # robust standard deviations from the median; the usual cut for a modified z-score
+FEWEST_TO_COMPARE = 5  # scans; fewer give no usable spread
 LEAST_SPREAD = 0.02  # of the median: about what a second scan of one person changes, so less is no difference
 _ONLY_HIGH = ("Atypical (mL)",)
 

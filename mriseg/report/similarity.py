@@ -11,8 +11,8 @@ from mriseg.cluster.density.natural_neighbours import N_NEIGHBOURS, local_radii
 from mriseg.cluster.density.quasi_equivalence import quasi_equivalence
 from mriseg.report.ranking import LEAST_SPREAD, log_offsets
 
-FEWEST_SCANS = 10
-MOST_UNUSUAL = 6
+FEWEST_SCANS = 10  # fewer have too few neighbours to estimate a density
+MOST_UNUSUAL = 6  # scans that the page shows
 TREE_SCANS = 400  # the hierarchy's time is cubic; any other scan goes with the nearest of these
 SMALLEST_GROUP = 0.05  # of the scans, and never fewer than FEWEST_IN_A_GROUP
 FEWEST_IN_A_GROUP = 4

@@ -11,7 +11,7 @@ from loky import cpu_count
 BYTES_PER_WORKER = 1 << 30  # a 1 mm head with three contrasts stays below this
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
-_MOST_THREADS = 8
+_MOST_THREADS = 8  # for one scan, as in `segment`
 
 
 def plan(n_items: int, jobs: int | None, threads: int | None = None) -> tuple[int, int]:

@@ -15,7 +15,7 @@ _QFORM_FIELDS = ("quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y"
 _SFORM_FIELDS = ("srow_x", "srow_y", "srow_z")
 _MILLIMETRES_IN_UNIT = {0: 1.0, 1: 1000.0, 2: 1.0, 3: 0.001}  # NIfTI's unknown, metre, millimetre and micron
 _SHEAR_THAT_ITK_ACCEPTS = 1e-4
-_PLAUSIBLE_VOXEL_MM = (1e-4, 100.0)
+_PLAUSIBLE_VOXEL_MM = (1e-4, 100.0)  # outside this, the header's units are wrong
 _MEND_HEADER = "correct the header, or convert the scan again"
 
 

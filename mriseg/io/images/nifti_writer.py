@@ -8,7 +8,7 @@ from mriseg.io.images.grid import Grid
 _TYPES_THAT_ITKSNAP_KEEPS = (np.dtype(bool), np.dtype(np.uint8), np.dtype(np.int16), np.dtype(np.float32))
 _NO_EXTENSIONS = bytes(4)
 _GZIP_WITHOUT_NAME_OR_TIME = 16 + isal_zlib.MAX_WBITS
-_LEVEL = 1
+_LEVEL = 1  # of compression; a low one, since saving time matters more than size
 
 
 def nifti_bytes(grid: Grid, array: np.ndarray, *, slope: float | None = None, labels: bool = False) -> bytes:

@@ -8,10 +8,10 @@ from mriseg.flags import Code, Flag
 from mriseg.io.images.volume import Source, Volume, read_volume
 from mriseg.io.refusal import Unusable, naming
 
-_MOST_LEVELS_OF_A_SIMPLE_MAP = 12
-_LINE_STRIDE = 5
-_LEAST_FLAT_SHARE_OF_A_MAP = 0.7
-_MOST_RAMP_SHARE_OF_A_MAP = 0.5
+_MOST_LEVELS_OF_A_SIMPLE_MAP = 12  # distinct values; an image with no more is a mask or a tissue map, not a scan
+_LINE_STRIDE = 5  # voxels between the lines that are sampled, which keeps the check quick
+_LEAST_FLAT_SHARE_OF_A_MAP = 0.7  # of voxels equal to their neighbour; a scan's noise leaves far fewer
+_MOST_RAMP_SHARE_OF_A_MAP = 0.5  # of changes that follow another; a scan's edges span several voxels
 _LARGEST_LABEL = 2**24 - 1  # float32 holds every whole number up to here
 _LABEL_ROUNDING = 0.02  # labels saved with a scale slope come back slightly off
 

@@ -1,4 +1,4 @@
-"""A warp as ITK and ANTs keep one: for each template voxel, the step in LPS millimetres to its place in the scan."""
+"""A warp as ITK and ANTs keep one: for each template voxel, the step in LPS millimetres to its point in the scan."""
 
 from pathlib import Path
 
@@ -14,13 +14,13 @@ _RAS_TO_LPS = np.array([-1, -1, 1], np.float32).reshape(3, 1, 1, 1)
 _STEPS = 256  # to the millimetre; rounded steps pack well
 
 
-def field_of(places: Image) -> np.ndarray:
+def field_of(points: Image) -> np.ndarray:
     """The (x, y, z, 1, 3) array that the file holds, from RAS millimetres (3, ...) on the template's grid."""
-    steps = np.rint((places.data - places.points()) * _RAS_TO_LPS * _STEPS) / _STEPS
+    steps = np.rint((points.data - points.points()) * _RAS_TO_LPS * _STEPS) / _STEPS
     return np.moveaxis(steps, 0, -1)[:, :, :, None]
 
 
-def places_of(field: np.ndarray, grid: Grid) -> Image:
+def scan_points_of(field: np.ndarray, grid: Grid) -> Image:
     steps = Image(np.moveaxis(field[:, :, :, 0], -1, 0) * _RAS_TO_LPS, grid.affine)
     return steps.holding(steps.points() + steps.data)
 

@@ -11,7 +11,7 @@ from mriseg.io import Grid, Source, Volume, read_labels
 from mriseg.model.model import Model
 
 _SLACK = 0.02  # of a voxel; other programs round the header that they write
-_SAMPLED_VOXELS = 50_000
+_SAMPLED_VOXELS = 50_000  # enough to estimate a relabelled share to a few parts in a thousand
 _LEAST_SUSPECT_SHARE = 0.01  # of the brain; a smaller change is an edit, however a turned copy fits
 _MOST_RELABELLED_SHARE = 0.5  # other programs' labels differ from ours in a fifth of the brain or so
 

@@ -63,12 +63,14 @@ def read_evidence(path: Path) -> tuple[Evidence, np.ndarray, Warp | None]:
     return Evidence(**arrays), np.cumsum(steps, dtype=np.int32), warp
 
 
-def _warp(pose: np.ndarray, shift: np.ndarray, affine: np.ndarray) -> Warp:
-    numbers = all(part.dtype.kind == "f" and part.size and np.isfinite(part).all() for part in (pose, shift, affine))
-    shaped = pose.shape == affine.shape == (4, 4) and shift.ndim == 4 and len(shift) == 3
-    if not (numbers and shaped and np.linalg.det(np.array([pose, affine], float)).all()):
+def _warp(registration: np.ndarray, shift: np.ndarray, affine: np.ndarray) -> Warp:
+    numbers = all(
+        part.dtype.kind == "f" and part.size and np.isfinite(part).all() for part in (registration, shift, affine)
+    )
+    shaped = registration.shape == affine.shape == (4, 4) and shift.ndim == 4 and len(shift) == 3
+    if not (numbers and shaped and np.linalg.det(np.array([registration, affine], float)).all()):
         raise Unusable("is damaged", _REMEDY)
-    return Warp(pose, Image(shift.astype(np.float32), affine))
+    return Warp(registration, Image(shift.astype(np.float32), affine))
 
 
 def _fits_grid(steps: np.ndarray, n_voxels: int) -> bool:

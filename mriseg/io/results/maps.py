@@ -1,4 +1,4 @@
-"""A result's images: what each is called, and how it is stored."""
+"""A result's images: what each is called, and how it is stored. api/outputs.py writes them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

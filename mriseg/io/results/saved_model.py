@@ -1,4 +1,4 @@
-"""Applying predicates that were learnt earlier: whether they suit the scan at hand."""
+"""A model that a user gave: where it came from, and whether it suits the scan at hand."""
 
 import hashlib
 import os
@@ -18,7 +18,7 @@ from mriseg.preprocess.features import Prepared
 ModelSource = Model | str | os.PathLike[str]
 
 # A tissue's distance from the model's, as a share of the intensity step to the nearest other tissue.
-FLAGGED_DRIFT = 0.2
+FLAGGED_DRIFT = 0.2  # the model still applies, but may be of another protocol
 REFUSED_DRIFT = 0.5  # it then lies on the border between the two
 
 

@@ -13,7 +13,7 @@ from mriseg.atlas.atlas import Atlas
 from mriseg.errors import InputError, SegmentationError
 from mriseg.flags import Code, Flag
 from mriseg.io import Grid, nifti_bytes
-from mriseg.io.images.transform_file import field_of, places_of, read_field, transform_bytes, transform_image
+from mriseg.io.images.transform_file import field_of, read_field, scan_points_of, transform_bytes, transform_image
 from mriseg.io.results.maps import Map, file_name, fraction_key
 from mriseg.model.model import Model
 from mriseg.model.partial_volume import FRACTION_STEPS
@@ -130,11 +130,11 @@ class TemplateSpace:
 
     @cached_property
     def _stored(self) -> dict[str, np.ndarray]:
-        places = places_of(self.field, template_grid(self.atlas))
-        plain = carried(_native_fractions(self.model, self.native_grid, self.native_maps), places) * _STEPS
+        points = scan_points_of(self.field, template_grid(self.atlas))
+        plain = carried(_native_fractions(self.model, self.native_grid, self.native_maps), points) * _STEPS
         return {
             map_key(tissue, modulated): np.rint(np.minimum(values, np.iinfo(np.int16).max)).astype(np.int16)
-            for modulated, both in ((False, plain), (True, plain * jacobian(places)))
+            for modulated, both in ((False, plain), (True, plain * jacobian(points)))
             for tissue, values in zip(TISSUES, both, strict=True)
         }
 
