@@ -4,6 +4,7 @@ The estimators load on first use, so that importing the NumPy modules beside the
 """
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -45,6 +46,9 @@ _ESTIMATOR_MODULES = {
     "QuasiEquivalence": "pairwise",
     "T2SFPC": "t2sfpc",
 }
+
+# The docs name modules without their folders, so `mriseg.cluster.logic` and the like can be imported too.
+__path__ += [str(Path(__file__).parent / folder) for folder in ("fuzzy", "evidential", "density", "estimators")]
 
 
 def __getattr__(name: str) -> type:

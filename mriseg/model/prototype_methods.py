@@ -52,7 +52,7 @@ def _without_bridges(codebook: Codebook, count: int) -> Codebook:
 
 def _density_peak_centres(codebook: Codebook, count: int, rng: np.random.Generator) -> np.ndarray:
     from mriseg.cluster.density.clustering import density_peaks
-    from mriseg.cluster.density.natural_neighbours import natural_dissimilarity
+    from mriseg.cluster.density.natural import natural_dissimilarity
 
     codebook = _without_bridges(codebook, count)
     labels = density_peaks(natural_dissimilarity(codebook.vectors), count, reach=UNIT_REACH, weights=codebook.weights)

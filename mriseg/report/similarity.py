@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
-from mriseg.cluster.density.natural_neighbours import N_NEIGHBOURS, local_radii
+from mriseg.cluster.density.natural import N_NEIGHBOURS, local_radii
 from mriseg.cluster.density.quasi_equivalence import quasi_equivalence
 from mriseg.report.ranking import LEAST_SPREAD, log_offsets
 

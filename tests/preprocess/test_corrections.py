@@ -1,4 +1,4 @@
-"""Known motion, shading and noise are taken out again."""
+"""Known motion, bias fields and noise are removed."""
 
 import numpy as np
 import pytest
@@ -32,7 +32,7 @@ def test_a_rigid_motion_between_contrasts_is_recovered(phantom, brain, degrees, 
 
 
 @pytest.mark.parametrize("strength", [0, 0.1, 0.25])
-def test_a_shading_field_is_recovered(brain, strength):
+def test_a_bias_field_is_recovered(brain, strength):
     rng, shape = np.random.default_rng(1), brain.mask.shape
     x, y, z = np.meshgrid(*(np.linspace(-1, 1, size) for size in shape), indexing="ij")
     log_gain = strength * (x - 0.6 * y * z + np.cos(2 * y) / 2)

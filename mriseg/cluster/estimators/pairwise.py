@@ -12,7 +12,7 @@ from sklearn.cluster import DBSCAN
 from sklearn.utils import check_scalar
 
 from mriseg.cluster.density.clustering import REACH, density_peaks, unshared_neighbours
-from mriseg.cluster.density.natural_neighbours import N_NEIGHBOURS, natural_dissimilarity
+from mriseg.cluster.density.natural import N_NEIGHBOURS, natural_dissimilarity
 from mriseg.cluster.density.quasi_equivalence import quasi_equivalence
 from mriseg.cluster.estimators.base import PairwiseClustering, Seed
 

@@ -76,12 +76,6 @@ class CredalPartition:
         return self.masses @ self.sets
 
     @property
-    def pignistic(self) -> np.ndarray:
-        """(n, K) probabilities: each set's mass shared equally among its clusters."""
-        shares = self.masses[:, 1:] @ (self.sets[1:] / self.sets[1:].sum(axis=1, keepdims=True)) + 1e-300
-        return shares / shares.sum(axis=1, keepdims=True)
-
-    @property
     def labels(self) -> np.ndarray:
         """(n,) the most plausible cluster."""
         return self.plausibility.argmax(axis=1)
@@ -103,20 +97,7 @@ class CredalPartition:
         return self.masses.argmax(axis=1) == 0
 
     @property
-    def undominated(self) -> np.ndarray:
-        """(n, K) flags: the clusters that are at least as plausible as any cluster is believed."""
-        return self.plausibility >= self.belief.max(axis=1, keepdims=True)
-
-    @property
     def nonspecificity(self) -> float:
         """From 0, when all mass is on single clusters, to 1, when it is on the whole set or the empty one."""
         n_clusters, sizes = self.sets.shape[1], self.sets.sum(axis=1)
         return float((self.masses @ np.log(np.where(sizes, sizes, n_clusters))).mean() / np.log(max(n_clusters, 2)))
-
-    def neighbouring_pairs(self, n_neighbours: int = 2) -> list[tuple[int, int]]:
-        """Clusters that are among each other's most confused: with many clusters, the pairs worth a focal set."""
-        plausible = self.plausibility / np.maximum(1 - self.masses[:, :1], 1e-12)
-        overlap = plausible.T @ plausible
-        np.fill_diagonal(overlap, -1)
-        near = (-overlap).argsort(axis=1).argsort(axis=1) < n_neighbours
-        return [(first, second) for first, second in np.argwhere(np.triu(near & near.T, 1)).tolist()]

@@ -22,18 +22,11 @@ def test_summaries_of_a_worked_example():
     masses = np.array([[0.2, 0.4, 0.1, 0.3], [0.7, 0, 0.3, 0], [0, 0.1, 0, 0.9]])
     partition = CredalPartition(masses, focal_sets(2))
     assert partition.plausibility[0] == pytest.approx([0.7, 0.4])
-    assert partition.pignistic[0] == pytest.approx([0.55 / 0.8, 0.25 / 0.8])
     assert partition.labels.tolist() == [0, 1, 0]
     assert partition.outliers.tolist() == [False, True, False]
     assert partition.lower_approximation.tolist() == [[1, 0], [0, 0], [0, 0]]
     assert partition.upper_approximation.tolist() == [[1, 0], [0, 0], [1, 1]]
-    assert partition.undominated[1:].tolist() == [[0, 1], [1, 1]]
     assert partition.nonspecificity == pytest.approx(0.7)
-
-
-def test_confused_clusters_are_neighbouring_pairs():
-    degrees = np.array([[0.5, 0, 0.5, 0], [0, 0.5, 0, 0.5]])
-    assert CredalPartition.from_degrees(degrees).neighbouring_pairs(1) == [(0, 2), (1, 3)]
 
 
 @pytest.mark.parametrize(("count", "tolerance"), [(60, 1e-12), (3000, 3e-3)])

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial import Delaunay, KDTree
 
 from mriseg.cluster.density.clustering import density_peaks, unshared_neighbours
-from mriseg.cluster.density.natural_neighbours import (
+from mriseg.cluster.density.natural import (
     betweenness,
     choquet_weights,
     interactions,
