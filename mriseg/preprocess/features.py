@@ -51,7 +51,8 @@ def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> P
         return sample, estimate_bias_field(sample, mask.shape)
 
     volumes = [first.image.data, *in_parallel(coregistered, others)]
-    (sample, bias_field), anatomy = side_by_side(fit_bias_field, lambda: _anatomy(brain))
+    fitted, anatomy = side_by_side(fit_bias_field, lambda: _anatomy(brain))
+    sample, bias_field = fitted
     levels = bias_field.levels
     units = np.abs(levels.centres[1:]).mean(axis=0)
     zeros = np.array([scan.zero for scan in (first, *others)])
