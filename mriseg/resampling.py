@@ -124,11 +124,14 @@ def blurring(shape: Sequence[int], sigma: float | np.ndarray) -> list[np.ndarray
 
 
 def blur(volume: np.ndarray, sigma: float | np.ndarray) -> np.ndarray:
+    """A Gaussian blur of `sigma` voxels."""
+    # Our own, as matrix products: SciPy's, scikit-image's and SimpleITK's filters are slower (docs/figures.md).
     return along_axes(volume, blurring(volume.shape, sigma))
 
 
 def interpolate(volume: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Trilinear values at voxel `points` (3, ...). Beyond the volume its edge is repeated."""
+    # Our own, since the channels share their indices: the libraries' versions are slower (docs/figures.md).
     shape, flat_points = np.array(volume.shape[-3:]), points.reshape(3, -1)
     channels = volume.reshape(-1, shape.prod())
     strides = np.array([shape[1] * shape[2], shape[2], 1]) * (shape > 1)

@@ -107,6 +107,7 @@ def _grow_brain(head: _Head) -> np.ndarray:
     values = head.image.data
     core = head.depth > INNER_LIMIT_MM
     tissue = (values > head.lower_threshold) & (values < head.upper_threshold) & (head.depth > -OUTER_LIMIT_MM)
+    # A thresholded blur works in millimetres, and is quicker than a library's binary morphology (docs/figures.md).
     thick = tissue & (head.smooth(tissue, OPENING_MM) > _OPENING_THRESHOLD)
     connected = grow_region(thick & core, thick, round(2 * OUTER_LIMIT_MM / VOXEL_MM))
     brain = grow_region(connected, tissue, REGROWTH_VOXELS) | core
@@ -134,6 +135,7 @@ def _intracranial_ml(head: _Head, brain: np.ndarray) -> float | None:
 
 def grow_region(seed: np.ndarray, allowed: np.ndarray, steps: int) -> np.ndarray:
     """Dilate `seed` by so many voxels, 6-connected, without leaving `allowed`."""
+    # Our own: a library's dilation or connected components would add 0.1 s or more to a run (docs/figures.md).
     for _ in range(steps):
         dilated = seed.copy()
         for low, high in map(sides, range(3)):

@@ -68,6 +68,7 @@ def demons(displacement: np.ndarray, forces_at: Callable[[np.ndarray], np.ndarra
     `forces_at` takes the displaced voxel coordinates, and gives four channels: the demons force's numerator, which is
     a vector, and its denominator.
     """
+    # Our own: SimpleITK's demons is slower (docs/figures.md), and cannot match several tissue maps at once.
     shape = displacement.shape[1:]
     voxels = np.indices(shape, np.float32)
     fluid = blurring(shape, stage.fluid_mm / stage.voxel_mm)
