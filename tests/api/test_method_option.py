@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -26,7 +28,7 @@ def test_each_method_segments_with_prototypes_of_its_own(name, phantom, t1_file,
     folder = result.save(tmp_path / "out")
     assert mriseg.load(folder).summary["settings"]["method"] == name
     page = (folder / "sub-01_report.html").read_text()
-    assert METHODS[name].wording in page
+    assert METHODS[name].wording in re.sub(r" \([^()]*, \d{4}\)", "", page)  # without its citations
     assert ("subsets" in page) == METHODS[name].by_quarter
 
 

@@ -127,7 +127,8 @@ def test_broken_scans_and_other_contrasts_cost_only_themselves(cli, scans, phant
         ({"atlas": False}, "without the atlas"),
         ({"classes": [{"name": name, "tissue": None} for name in "abc"]}, "3 discovered classes"),
         ({"codebooks": []}, "no codebooks"),
-        ({"scans": [{}]}, "malformed"),
+        ({"scans": [{"format_version": 1}]}, "malformed"),
+        ({"scans": [{}]}, "not an mriseg model"),
     ],
 )
 def test_models_of_another_kind_are_refused(cli, t1_result, fitted_file, tmp_path, change, cause):

@@ -144,7 +144,7 @@ def test_flag_codes_reach_the_table(study):
 
 def test_a_users_column_is_never_a_volume_even_beside_a_class_of_its_name(study):
     summary = json.loads((study / SUMMARY).read_text())
-    summary["tissues"]["lesion"] = {"tissue": None, "volume_ml": 2.5}
+    summary["tissues"]["lesion"] = summary["tissues"]["WM"] | {"tissue": None, "volume_ml": 2.5}
     (study / SUMMARY).write_text(json.dumps(summary))
     save_scan(study / "b.nii", 1)
     (study / "scans.csv").write_text("subject,T1w,alcohol_ml,lesion_ml\na,a.nii,40,7\nb,b.nii,none,9\n")

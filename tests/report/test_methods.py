@@ -36,8 +36,8 @@ def test_no_registration_is_claimed_without_the_atlas(phantom):
 
 @pytest.mark.parametrize(("level", "denoised"), [(0.001, False), (0.05, True)])
 def test_denoising_is_claimed_only_if_it_ran(phantom, monkeypatch, level, denoised):
-    passes, mean = [], noise._mean
-    monkeypatch.setattr(noise, "_mean", lambda *arguments: passes.append(1) or mean(*arguments))
+    passes, bilateral = [], noise._bilateral
+    monkeypatch.setattr(noise, "_bilateral", lambda *arguments: passes.append(1) or bilateral(*arguments))
     text = paragraph(mriseg.segment(phantom.scan(noise=level)))
     assert bool(passes) == denoised
     assert ("bilateral filter" in text, "no denoising" in text) == (denoised, not denoised)
