@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from mriseg.cohort.pooled_fit import fit
     from mriseg.cohort.running import run_cohort
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Features",

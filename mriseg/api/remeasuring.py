@@ -8,11 +8,13 @@ import numpy as np
 
 from mriseg.api.summarising import labels_sha256, remeasured
 from mriseg.io.results.edited_labels import require_an_edit
+from mriseg.io.results.format_1 import with_stored_maps
 from mriseg.io.results.maps import LABELS, MASK, Map, file_name, fraction_key, spread_out
 from mriseg.io.results.regions import Regions
 from mriseg.io.results.result_data import ResultData
 from mriseg.measures import volumes as measures
 from mriseg.measures.edits import corrected
+from mriseg.model.labelling import classify
 
 AnyResult = TypeVar("AnyResult", bound=ResultData)
 
@@ -31,12 +33,18 @@ def with_labels(result: AnyResult, labels: np.ndarray, name: str, regions: Regio
     """`name` is that of the labels' file, for messages."""
     model, grid = result.model, result.grid
     evidence, positions = result.evidence()
-    voxels = corrected(model, evidence, positions, labels.ravel(order="F"))
+    original = classify(model, evidence)
+    if not evidence.rates.mixing:
+        original = with_stored_maps(model, evidence, original, positions, result.maps)
+    voxels = corrected(model, evidence, original, positions, labels.ravel(order="F"))
     require_an_edit(name, labels, positions, voxels.unedited)
-    located = measures.Voxels(voxels.positions, grid.shape, grid.affine)
+    # A voxel that was added outside the mask is on the side, and in the regions, of the nearest one inside.
+    evidence = evidence[measures.Voxels(voxels.positions, grid.shape, grid.affine).stand_ins(len(positions))]
     icv_ml = result.typed_summary.measures["icv_ml"]
-    found = measures.measure(model, voxels.fractions, voxels.atypical, located, result.atlas, result.warp, icv_ml)
+    found = measures.measure(model, evidence, voxels.fractions, voxels.atypical, grid.voxel_ml, icv_ml)
     summary = remeasured(result.typed_summary, model, voxels, found, labels, grid.voxel_ml)
+    if summary.edited_sha256 == result.typed_summary.edited_sha256:  # an earlier release's numbers stand until an edit
+        summary = result.typed_summary
     summary = replace(summary, regions=regions.measured(model.names, voxels, grid.voxel_ml) if regions else None)
     maps = {**result.maps, LABELS: Map(lambda: labels)}
     for key, shares in zip(map(fraction_key, model.names), voxels.fractions, strict=True):

@@ -1,5 +1,6 @@
 """A finished segmentation, fresh or loaded from its folder."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import nibabel as nib
+import numpy as np
 
 from mriseg.api.outputs import EVIDENCE_ENDING, MODEL_ENDING, save_result
 from mriseg.api.remeasuring import up_to_date
@@ -19,6 +21,7 @@ from mriseg.io.refusal import Unusable, naming
 from mriseg.io.results import maps as keys
 from mriseg.io.results.evidence_file import read_evidence
 from mriseg.io.results.finding import SUMMARY_ENDING
+from mriseg.io.results.format_1 import with_regions
 from mriseg.io.results.maps import saved_maps
 from mriseg.io.results.model_file import read_model
 from mriseg.io.results.regions import saved_regions
@@ -27,6 +30,7 @@ from mriseg.io.results.store import has_edits, is_edited
 from mriseg.io.results.summary import DAMAGED, read_summary
 from mriseg.io.results.template_space import saved_template_space
 from mriseg.model.ambiguity import ambiguous_sets
+from mriseg.model.evidence import Evidence
 from mriseg.model.prototype_methods import EVIDENTIAL_METHOD
 from mriseg.report.content import central_slices
 from mriseg.report.presentation import charts_of, content_of, keys_of, planes_of
@@ -157,12 +161,19 @@ def read_result(path: str | os.PathLike[str]) -> Result:
             raise Unusable(*DAMAGED)
     # Not the labels' grid: a program that saved an edit of them may have rewritten their header.
     grid = read_volume(folder / keys.file_name(stem, keys.ATYPICAL)).grid
-    stored = cache(partial(read_evidence, folder / f"{stem}{EVIDENCE_ENDING}"))
+    stored = cache(partial(read_evidence, folder / f"{stem}{EVIDENCE_ENDING}", model, math.prod(grid.shape)))
     maps = saved_maps(folder, stem, model, grid, summary.settings.method == EVIDENTIAL_METHOD)
     atlas = icbm152() if summary.settings.atlas else None
     template_space = None
     if atlas and summary.settings.space:
         template_space = cache(partial(saved_template_space, folder, stem, atlas, model, grid, maps))
+
+    @cache
+    def evidence() -> tuple[Evidence, np.ndarray]:
+        found, positions, warp = stored()
+        if atlas and warp and not found.regions:
+            found = with_regions(model, found, positions, grid, atlas, warp)
+        return found, positions
 
     def was_changed(key: str) -> bool:
         file = folder / keys.file_name(stem, key)
@@ -176,7 +187,7 @@ def read_result(path: str | os.PathLike[str]) -> Result:
         model,
         grid,
         maps,
-        evidence=lambda: stored()[:2],
+        evidence=evidence,
         stored_warp=lambda: stored()[2],
         atlas=atlas,
         template_space=template_space,

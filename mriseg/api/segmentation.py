@@ -23,7 +23,7 @@ from mriseg.io.results.template_space import SPACE, TemplateSpace, check_space, 
 from mriseg.io.scribbles import read_strokes
 from mriseg.log import log
 from mriseg.measures.quality import require_contrast
-from mriseg.measures.volumes import Voxels, measure
+from mriseg.measures.volumes import measure
 from mriseg.model.ambiguity import ambiguity
 from mriseg.model.fitting import fit_model
 from mriseg.model.labelling import classify, gather_evidence
@@ -91,7 +91,7 @@ def segment(
         raise InputError(f"{saved.name}: a model has its own classes; leave out the model or the number of classes.")
     if saved and method != DEFAULT_METHOD:
         raise InputError(f"{saved.name}: a model has its own prototypes; leave out the model or the method.")
-    atlas = atlas and (saved is None or saved.model.atlas)
+    atlas = atlas and (saved is None or bool(saved.model.atlas))
     check_space(space, atlas)
     files = [saved.path] if saved and saved.path else []
     terms = None
@@ -149,10 +149,10 @@ def _apply(model: Model, subject: Subject, settings: Settings, flags: list[Flag]
     classification = classify(model, evidence)
     positions = subject.positions(subject.prepared.brain.mask)
     brain = subject.prepared.brain
-    warp = brain.warp and storable_warp(brain.warp, subject.prepared.mask)
-    voxels = Voxels(positions, subject.grid.shape, subject.grid.affine)
+    anatomy, voxel_ml = subject.prepared.anatomy, subject.grid.voxel_ml
+    warp = storable_warp(anatomy.warp, subject.prepared.mask) if anatomy else None
     measures = measure(
-        model, classification.fractions, classification.atypical, voxels, brain.atlas, warp, brain.intracranial_ml
+        model, evidence, classification.fractions, classification.atypical, voxel_ml, brain.intracranial_ml
     )
     flags = flags + (strokes.flags(model.labels_for(classification.classes)) if strokes else [])
     summary = summarise(subject, model, classification, measures, settings, flags)

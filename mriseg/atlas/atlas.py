@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -14,12 +15,32 @@ GUIDE_SIGMAS_MM = {"coarse": 5.0, "middle": 3.0, "fine": 1.5}  # the blur at eac
 
 
 @dataclass(frozen=True)
-class Region:
-    """A named part of the brain."""
+class Structure:
+    """A region on one side of the brain, or one that lies across the midline."""
 
-    key: str  # of its map
-    term: str  # what a sentence calls it
+    name: str
+    label: int
+    side: Literal["left", "right"] | None = None
+
+
+@dataclass(frozen=True)
+class Region:
+    """A part of one tissue, which may have a look of its own.
+
+    Attributes
+    ----------
+    term : what a sentence calls it
+    structures : the left and the right one, or a single one
+    compact : whether it is solid and small, so that the atlas alone finds its core, and its look may change quickly
+    looks_like : a tissue that it resembles more than the one that it counts as
+    """
+
+    key: str
+    term: str
     tissue: int
+    structures: tuple[Structure, ...] = ()
+    compact: bool = False
+    looks_like: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +53,6 @@ class Sizes:
     largest_mask_ml: float
     brain_ml: tuple[float, float]  # plausible grey plus white matter
     grey_share: tuple[float, float]  # plausible, of that
-    ventricle_box_mm: np.ndarray  # (2, 3) the lowest and highest corner round the lateral ventricles
     radius_mm: float  # roughly, of the brain
     head_search_mm: tuple[range, range, range]  # offsets (R, A, S) of the brain's centre from a head's centre of mass
     brain_search_mm: tuple[range, range, range]  # and from a skull-stripped scan's
@@ -47,7 +67,7 @@ class Atlas:
     space : its name in BIDS
     read_map : gives one map by its name
     read_guide : gives the points (3, n) that guide affine registration, and the template's detail (n, maps) there
-    regions : where two overlap, the first is taken
+    regions : each tissue has at least one, and its first takes whatever the others do not
     """
 
     space: str
@@ -63,13 +83,18 @@ class Atlas:
             self._kept[names] = self._stacked(*names)
         return self._kept[names]
 
-    def tissue_probabilities(self) -> Image:
-        """CSF, GM and WM, then the deep nuclei and the brainstem, where grey and white intermingle."""
-        return self.maps(*TISSUES, "nuclei", "brainstem")
-
     def priors(self) -> Image:
-        """Minus the log of each tissue's prior, and last the deep white matter where lesions are common."""
-        return self.maps(*(f"place-{tissue}" for tissue in TISSUES), "deep-white")
+        """Minus the log of each tissue's prior in PRIOR_STEPS, over 255; and last where deep lesions are common."""
+        return self.maps(*(f"prior-{tissue}" for tissue in TISSUES), "deep-white")
+
+    def share_of(self, region: Region) -> Image:
+        """The region's share of its tissue, over the box where it has any. Not for a tissue's first region."""
+        return self.maps(f"region-{region.key}")
+
+    @property
+    def main_regions(self) -> list[Region]:
+        """The first of each tissue."""
+        return [next(region for region in self.regions if region.tissue == tissue) for tissue in range(len(TISSUES))]
 
     def appearance(self, whole_head: bool) -> Image:
         """Maps whose weighted sum is roughly a scan of any contrast: the tissues, the brain, and what is round it."""
@@ -86,8 +111,11 @@ class Atlas:
         """Unpack what the steps after affine registration will need, on a core that is idle meanwhile."""
         for with_head in {False, whole_head}:
             self.appearance(with_head)
-        self.tissue_probabilities()
+        for names in (TISSUES, ["ventricles"], ["intermingled"], ["deep-template"]):
+            self.maps(*names)
         self.priors()
+        for region in set(self.regions) - set(self.main_regions):
+            self.share_of(region)
 
     def _stacked(self, *names: str) -> Image:
         maps = [self.read_map(name) for name in names]

@@ -50,7 +50,8 @@ def quality_flags(model: Model, prepared: Prepared, volumes_ml: Mapping[str, flo
         sentence = "The atlas fits poorly, as it does round a large lesion; check the mask and the deep structures."
         flags.append(Flag(Code.ATLAS, sentence))
     if affine_fit.degrees_turned > 75:
-        sentence = f"The head is turned {affine_fit.degrees_turned:.0f} degrees from what its header says; check left and right."
+        degrees = affine_fit.degrees_turned
+        sentence = f"The head is turned {degrees:.0f} degrees from what its header says; check left and right."
         flags.append(Flag(Code.GEOMETRY, sentence))
     if (share := prepared.brain.share_in_view) < 0.95:
         sentence = f"Only about {share:.0%} of the brain is in the image and the mask, so the volumes are too small."

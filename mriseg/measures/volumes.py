@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mriseg.atlas.atlas import CSF, GM, TISSUES, WM, Atlas
+from mriseg.atlas.atlas import CSF, GM, TISSUES
+from mriseg.model.evidence import Evidence
 from mriseg.model.labelling import SCORE_STEPS
 from mriseg.model.model import Model
 from mriseg.model.partial_volume import FRACTION_STEPS
-from mriseg.preprocess.registration.nonlinear import Warp
 from mriseg.resampling import transformed
 
 DEFINITIONS = {
@@ -24,7 +24,8 @@ DEFINITIONS = {
     "ventricles_right_ml": "CSF in the right lateral ventricle.",
 }
 
-_SIDE_SAMPLE = 250_000  # voxels enough to share a tissue between the sides to a part in a thousand
+_VENTRICLES = ("lateral-ventricle", "choroid-plexus")
+_LEAST_FLUID = FRACTION_STEPS // 10  # less than this is noise in the tissue round the ventricles
 
 
 @dataclass(frozen=True)
@@ -41,46 +42,43 @@ class Voxels:
         third, second = np.divmod(rest, np.int32(self.shape[1]))
         return transformed(self.affine, np.array([first, second, third], np.float32))
 
+    def stand_ins(self, count: int) -> np.ndarray:
+        """(n,) for each voxel, the nearest of the first `count`."""
+        if count == len(self.positions):
+            return np.arange(count)
+        from scipy.spatial import KDTree
+
+        tree = KDTree(self.points(slice(count)).T, balanced_tree=False, compact_nodes=False)
+        return np.concatenate([np.arange(count), tree.query(self.points(slice(count, None)).T)[1]])
+
 
 def measure(
-    model: Model,
-    fractions: np.ndarray,
-    atypical: np.ndarray,
-    voxels: Voxels,
-    atlas: Atlas | None,
-    warp: Warp | None,
-    icv_ml: float | None,
+    model: Model, evidence: Evidence, fractions: np.ndarray, atypical: np.ndarray, voxel_ml: float, icv_ml: float | None
 ) -> dict[str, float | None]:
     """Each of DEFINITIONS, or None where it cannot be known, from the stored `fractions` (K, n) and `atypical` (n,)."""
-    voxel_ml = abs(float(np.linalg.det(voxels.affine))) / 1000
-    step_ml = voxel_ml / FRACTION_STEPS
     found: dict[str, float | None] = dict.fromkeys(DEFINITIONS)
     found |= {"icv_ml": icv_ml, "atypical_ml": np.count_nonzero(atypical > SCORE_STEPS // 2) * voxel_ml}
     if all(entry.tissue is None for entry in model.classes):
         return found
-    tissues = [
-        fractions[[entry.tissue == name for entry in model.classes]].sum(axis=0, dtype=np.uint8) for name in TISSUES
-    ]
-    totals = [int(row.sum(dtype=np.int64)) * step_ml for row in tissues]
-    found["brain_ml"] = totals[GM] + totals[WM]
-    if not (atlas and warp):
+
+    def millilitres(steps: np.ndarray) -> float:
+        return int(steps.sum(dtype=np.int64)) * voxel_ml / FRACTION_STEPS
+
+    parts = {
+        name: fractions[[entry.tissue == name for entry in model.classes]].sum(axis=0, dtype=np.uint8)
+        for name in TISSUES[GM:]
+    }
+    found["brain_ml"] = sum(map(millilitres, parts.values()))
+    if evidence.left is None:
         return found
-
-    some = slice(None, None, max(len(atypical) // _SIDE_SAMPLE, 1) | 1)
-    on_left = warp.to_atlas(voxels.points(some))[0] < 0
-    for tissue in (GM, WM):
-        left = totals[tissue] * float(tissues[tissue][some][on_left].sum() / max(tissues[tissue][some].sum(), 1))
-        found |= {f"{TISSUES[tissue]}_left_ml": left, f"{TISSUES[tissue]}_right_ml": totals[tissue] - left}
-    left, right = (steps * step_ml for steps in _ventricles(tissues[CSF], voxels, atlas, warp))
-    return found | {"ventricles_ml": left + right, "ventricles_left_ml": left, "ventricles_right_ml": right}
-
-
-def _ventricles(fluid: np.ndarray, voxels: Voxels, atlas: Atlas, warp: Warp) -> tuple[float, float]:
-    """The fluid on each side that is nearer to the atlas's lateral ventricles than to any of its other fluid."""
-    wet = np.flatnonzero(fluid > FRACTION_STEPS // 10)  # less than this is noise in the tissue round them
-    points = voxels.points(wet)
-    posed, (low, high) = transformed(np.linalg.inv(warp.affine), points), atlas.sizes.ventricle_box_mm[:, :, None]
-    near = ((low < posed) & (posed < high)).all(axis=0)
-    places = warp.to_atlas(points[:, near])
-    amounts = fluid[wet[near]] * (atlas.maps("ventricle-zone").at(places)[0] > 0.5)
-    return float(amounts[places[0] < 0].sum()), float(amounts[places[0] >= 0].sum())
+    ventricles = [index for index, region in enumerate(evidence.regions) if region.key in _VENTRICLES]
+    if ventricles:
+        in_ventricles, fluid = np.isin(evidence.functions.regions, ventricles), np.zeros_like(atypical)
+        for entry, shares, sites in zip(model.classes, fractions, evidence.sites, strict=True):
+            if entry.tissue == TISSUES[CSF]:
+                fluid += shares * (in_ventricles.take(sites) & (shares > _LEAST_FLUID))
+        parts["ventricles"], found["ventricles_ml"] = fluid, millilitres(fluid)
+    for name, steps in parts.items():
+        found[f"{name}_left_ml"] = millilitres(steps * evidence.left)
+        found[f"{name}_right_ml"] = millilitres(steps * ~evidence.left)
+    return found

@@ -1,14 +1,34 @@
 """Everything that the predicates read about each voxel, rounded as it is stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mriseg.atlas.atlas import CSF, PRIOR_STEPS, WM
+from mriseg.atlas.atlas import PRIOR_STEPS, Region
+from mriseg.model.local_functions import LocalFunctions
+from mriseg.model.model import INTENSITY_STEPS
 
-INTENSITY_STEPS = 2048
 NEVER = 255
 MISSING = np.iinfo(np.int16).min
+PER_VOXEL = ("intensities", "sites", "priors", "neighbours", "alternatives", "left")
+
+
+@dataclass(frozen=True)
+class Rates:
+    """The constants of the predicates. A result keeps them, so that it is always explained as it was labelled.
+
+    Attributes
+    ----------
+    neighbour_weight : minus the log of the neighbours' clause when no neighbour is of the class
+    mixing : how much likelier than a pure voxel a mixed one is, among neighbours of both kinds; 0 for no mixtures
+    thin_csf : how common grey voxels with a thin layer of fluid are, against pure ones
+    even_margin : two shares that differ by less cannot be told apart, and are made equal
+    """
+
+    neighbour_weight: float = 9.0
+    mixing: float = 15.0
+    thin_csf: float = 0.0
+    even_margin: float = 1 / 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,27 +38,30 @@ class Evidence:
     Attributes
     ----------
     intensities : (d, n) int16, in steps of a model's unit
-    place : (K, n) uint8, how badly the atlas says that the place suits each class
+    sites : (K, n) int32, which of `functions` holds for each class
+    regions : those that `functions` refer to
+    priors : (K, n) uint8, minus the log of each class's prior, in PRIOR_STEPS
     neighbours : (K, n) uint8, the share of the surrounding voxels that look like each class, out of 255
-    exceptions : (2, n) uint8, how unlike the voxel is to what counts as CSF, and as WM, without looking like it
+    alternatives : (a, n) uint8, minus the log of the truth of each of the model's alternatives, in PRIOR_STEPS
+    left : (n,) whether a voxel lies to the left of the atlas's midline
     """
 
     intensities: np.ndarray
-    place: np.ndarray | None = None
+    functions: LocalFunctions
+    sites: np.ndarray
+    regions: tuple[Region, ...] = ()
+    priors: np.ndarray | None = None
     neighbours: np.ndarray | None = None
-    exceptions: np.ndarray | None = None
-
-    @classmethod
-    def of(cls, values: np.ndarray, place: np.ndarray | None) -> "Evidence":
-        steps = np.clip(values * np.float32(INTENSITY_STEPS), MISSING + 1, -MISSING - 1)
-        return cls(np.fmax(np.rint(steps, out=steps), MISSING, out=steps).astype(np.int16), place)  # NaN is MISSING
+    alternatives: np.ndarray | None = None
+    left: np.ndarray | None = None
+    rates: Rates = Rates()
 
     def __len__(self) -> int:
         return self.intensities.shape[1]
 
     def __getitem__(self, voxels: slice | np.ndarray) -> "Evidence":
-        context = (None if part is None else part[:, voxels] for part in (self.place, self.neighbours, self.exceptions))
-        return Evidence(self.intensities[:, voxels], *context)
+        parts = {name: getattr(self, name) for name in PER_VOXEL}
+        return replace(self, **{name: part[..., voxels] for name, part in parts.items() if part is not None})
 
     def values(self) -> np.ndarray:
         """(d, n) float32 intensities in a model's units, NaN where missing."""
@@ -48,14 +71,17 @@ class Evidence:
         return values
 
     def log_priors(self) -> np.ndarray | None:
-        return None if self.place is None else self.place * np.float32(-1 / PRIOR_STEPS)
+        return None if self.priors is None else self.priors * np.float32(-1 / PRIOR_STEPS)
 
-    def log_exceptions(self) -> dict[int, np.ndarray]:
-        """For each class that has an exception, the log (n,) of its truth."""
-        if self.exceptions is None:
-            return {}
-        logs = self.exceptions * np.float32(-1 / PRIOR_STEPS) - (self.exceptions == NEVER) * np.float32(1e6)
-        return {CSF: logs[0], WM: logs[1]}
+    def log_alternatives(self) -> np.ndarray:
+        if self.alternatives is None:
+            return np.empty((0, len(self)), np.float32)
+        return self.alternatives * np.float32(-1 / PRIOR_STEPS) - (self.alternatives == NEVER) * np.float32(1e6)
 
     def neighbour_shares(self) -> np.ndarray | None:
         return None if self.neighbours is None else self.neighbours * np.float32(1 / 255)
+
+
+def stored_intensities(values: np.ndarray) -> np.ndarray:
+    steps = np.clip(values * np.float32(INTENSITY_STEPS), MISSING + 1, -MISSING - 1)
+    return np.fmax(np.rint(steps, out=steps), MISSING, out=steps).astype(np.int16)  # NaN is MISSING

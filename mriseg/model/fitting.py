@@ -15,9 +15,10 @@ from mriseg.cluster.fuzzy.prototypes import find_prototypes
 from mriseg.cluster.fuzzy.scaling import Scaling
 from mriseg.cluster.fuzzy.som import Codebook, fit_codebook
 from mriseg.cluster.fuzzy.tuning import tune
-from mriseg.model.model import Alternative, Classes, Mode, Model, TissueClass
+from mriseg.model.model import NARROWEST, Alternative, Classes, Mode, Model, TissueClass
 from mriseg.model.naming import name_by_anatomy, name_by_contrast
 from mriseg.model.prototype_methods import DEFAULT_METHOD, METHODS, Method
+from mriseg.model.regional_training import N_MAPS, with_regional_maps
 from mriseg.preprocess.features import Prepared
 from mriseg.preprocess.tissue_levels import robust_deviation
 
@@ -28,8 +29,8 @@ ROWS_WITHOUT_A_MAP = 3000
 ROWS_PER_TISSUE = 4000
 FEWEST_OF_ITS_OWN = 500  # a quarter with less of a tissue, as is usual for fluid, learns it from the whole brain
 TUNING_STEPS = 2
-POOLING = 1 / 3  # how far a tissue's width moves towards the common one, which puts borders half-way between tissues
-NARROWEST = 0.004  # of the level of solid tissue, for images without noise
+WIDENING = 1.15  # on the deviation of unmixed voxels
+POOLING = 1 / 3  # how far, in logs, a tissue's width moves towards that of grey and white matter
 
 
 def fit_model(
@@ -50,12 +51,15 @@ def fit_model(
         classes, found, codebooks = _discovered(prepared, contrasts, rows, quarters, n_classes, method, rng)
     found = scaling.restored(found)
     found = replace(found, widths=np.fmax(found.widths, NARROWEST)).with_shoulders()
-    atlas = prepared.place is not None
+    atlas = prepared.anatomy.atlas.space if prepared.anatomy else None
     classes = tuple(entry.with_anatomy() for entry in classes) if atlas else classes
     if "FLAIR" in contrasts and any(entry.alternative is Alternative.LESION for entry in classes):
         found.shoulders[GM, list(contrasts).index("FLAIR")] = 0  # what is brighter than cortex is a lesion
     unscaled = tuple(book.rescaled(scaling.half_range) for book in codebooks)
-    return Model(tuple(contrasts), classes, found, prepared.contrast_weights, unscaled, atlas)
+    model = Model(tuple(contrasts), classes, found, prepared.contrast_weights, unscaled, atlas)
+    if not (model.has_priors and method.on_maps):
+        return model
+    return with_regional_maps(model, prepared, N_MAPS if method.by_quarter else 1, rng)
 
 
 def _tissues(
@@ -68,8 +72,9 @@ def _tissues(
 ) -> _Fit:
     found, codebooks = _tissue_prototypes(prepared, rows, quarters, method, rng)
     order, classes = _named(found, rows, prepared, contrasts, True)
-    centres, subsets = found.centres[:, order], (rows[quarter & ~prepared.sample.ventricular] for quarter in quarters)
-    return classes, replace(found, centres=centres, widths=np.array(list(map(_widths, centres, subsets)))), codebooks
+    widths = _widths(rows, prepared.bias_field.levels.unmixed, found.centres[:, order].mean(axis=0))
+    widths = np.tile(widths, (len(quarters), 1, 1))
+    return classes, replace(found, centres=found.centres[:, order], widths=widths), codebooks
 
 
 def _discovered(
@@ -141,7 +146,7 @@ def _tissue_prototypes(
 ) -> tuple[Memberships, list[Codebook]]:
     """Trained on as many unmixed voxels of each tissue: mixed ones would pull fluid's prototype into the cortex."""
     levels, priors = prepared.bias_field.levels, prepared.sample.priors
-    chosen = _even_draws(levels.typical(prepared.contrast_weights), quarters, rng)
+    chosen = _even_draws(levels.unmixed, quarters, rng)
     subsets = [rows[drawn] for drawn in chosen]
 
     def centres_of(codebook: Codebook, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -183,13 +188,8 @@ def _nearest(centres: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.fmax((rows - centres[:, None]) ** 2, 0).sum(axis=2).argmin(axis=0)
 
 
-def _widths(centres: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """(3, d) how far each tissue's voxels, mixed ones too, lie from its prototype."""
-    nearest = _nearest(centres, rows)
-    misses = np.abs(rows - centres[nearest])
-    own = np.array([_deviation(misses[nearest == k]) for k in range(3)])
-    return own ** (1 - POOLING) * _deviation(misses[nearest > 0]) ** POOLING
-
-
-def _deviation(misses: np.ndarray) -> np.ndarray:
-    return np.array([robust_deviation(column) for column in misses.T])
+def _widths(rows: np.ndarray, unmixed: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """(3, d) from how far each tissue's `unmixed` (3, n) voxels lie from its prototype."""
+    misses = (rows[own] - centre for own, centre in zip(unmixed, centres, strict=True))
+    deviations = np.array([[robust_deviation(column) for column in miss.T] for miss in misses])
+    return WIDENING * deviations ** (1 - POOLING) * deviations[GM:].mean(axis=0) ** POOLING

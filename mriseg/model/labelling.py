@@ -1,29 +1,31 @@
-"""Applying a model to a scan: the evidence that its predicates need, and their verdict on every voxel."""
+"""Applying a model to a scan: the evidence that its predicates need, and what they make of every voxel."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mriseg.atlas.atlas import TISSUES
-from mriseg.cluster.fuzzy.logic import truest
-from mriseg.model.evidence import NEVER, Evidence
-from mriseg.model.lesions_and_vessels import exceptions
+from mriseg.model.evidence import NEVER, Evidence, stored_intensities
+from mriseg.model.lesions_and_vessels import alternatives_of
+from mriseg.model.local_functions import locate
 from mriseg.model.model import Model
 from mriseg.model.neighbours import neighbour_shares
-from mriseg.model.partial_volume import FRACTION_STEPS, estimate_thin_csf_odds, unmix
-from mriseg.model.predicates import evaluate
-from mriseg.model.uncertainty import atypicality, uncertainty_of
+from mriseg.model.partial_volume import shares_of, thin_csf_rate
+from mriseg.model.predicates import evaluate, likeliest_class
+from mriseg.model.uncertainty import atypicality, contested, uncertainty_of
 from mriseg.parallel import in_chunks
+from mriseg.preprocess.anatomy import Anatomy
 from mriseg.preprocess.features import Prepared
 
 SCORE_STEPS = 128  # 0-1 maps are stored as bytes; a power of two reads back exactly
+CHUNK = 1 << 14  # voxels whose truths stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
 class Classification:
     """uint8 arrays over n voxels."""
 
-    classes: np.ndarray  # (n,) counted from 0
+    classes: np.ndarray  # (n,) counted from 0; the one with the largest of `fractions`
     fractions: np.ndarray  # (K, n) summing to FRACTION_STEPS
     uncertainty: np.ndarray  # (n,) out of SCORE_STEPS
     atypical: np.ndarray  # (n,) out of SCORE_STEPS
@@ -32,17 +34,20 @@ class Classification:
 
 def gather_evidence(model: Model, prepared: Prepared) -> Evidence:
     """The scan's evidence. What a voxel's neighbours look like is judged from their other clauses."""
-    alone = Evidence.of(prepared.values, _priors(model, prepared))
-    if model.alternatives and prepared.place is not None and prepared.deep_white is not None:
-        alone = replace(alone, exceptions=exceptions(model, alone, prepared.place, prepared.deep_white, prepared.mask))
-    looks = np.concatenate(in_chunks(lambda part: truest(evaluate(model, alone[part]).scores), len(alone)))
-    return replace(alone, neighbours=neighbour_shares(looks, len(model.classes), prepared.mask))
+    anatomy = prepared.anatomy
+    evidence = Evidence(stored_intensities(prepared.values), *locate(model, anatomy, prepared.values))
+    if anatomy:
+        evidence = replace(evidence, regions=anatomy.atlas.regions, left=anatomy.left, priors=_priors(model, anatomy))
+        evidence = replace(evidence, alternatives=alternatives_of(model, evidence, anatomy, prepared.mask))
+    looks = np.concatenate(in_chunks(lambda part: likeliest_class(model, evidence[part]), len(evidence)))
+    evidence = replace(evidence, neighbours=neighbour_shares(looks, len(model.classes), prepared.mask))
+    return replace(evidence, rates=replace(evidence.rates, thin_csf=thin_csf_rate(model, evidence)))
 
 
-def _priors(model: Model, prepared: Prepared) -> np.ndarray | None:
-    if prepared.place is None or not model.has_priors:
+def _priors(model: Model, anatomy: Anatomy) -> np.ndarray | None:
+    if not model.has_priors:
         return None
-    costs = (prepared.place[TISSUES.index(str(entry.tissue))] * np.uint16(entry.prior_power) for entry in model.classes)
+    costs = (anatomy.priors[TISSUES.index(str(entry.tissue))] * np.uint16(entry.prior_power) for entry in model.classes)
     return np.stack([np.minimum(cost, NEVER).astype(np.uint8) for cost in costs])
 
 
@@ -50,22 +55,18 @@ def classify(model: Model, evidence: Evidence) -> Classification:
     classes, uncertainty, atypical = np.empty((3, len(evidence)), np.uint8)
     fractions = np.empty((len(model.classes), len(evidence)), np.uint8)
 
-    thin_csf_odds = estimate_thin_csf_odds(model, evidence)
-
     def fill(part: slice) -> np.ndarray:
-        truths = evaluate(model, evidence[part])
-        classes[part] = truest(truths.scores)
-        doubt, contested = uncertainty_of(truths, classes[part])
-        shares = unmix(model, evidence[part], thin_csf_odds)
-        misfit = atypicality(model, evidence[part], shares)
-        # Rounding the running total keeps the sum exact.
-        total, before = np.zeros_like(doubt), np.zeros_like(classes[part])
-        for share, stored in zip(shares, fractions, strict=True):
-            total += share
-            rounded = (total * FRACTION_STEPS + 0.5).astype(np.uint8)
-            stored[part], before = rounded - before, rounded
-        uncertainty[part], atypical[part] = doubt * SCORE_STEPS + 0.5, misfit * SCORE_STEPS + 0.5
-        return contested
+        own = evidence[part]
+        evaluation = evaluate(model, own)
+        shares = shares_of(evaluation, own.rates.even_margin)
+        openness = uncertainty_of(evaluation, shares)
+        classes[part], fractions[:, part], uncertainty[part] = (
+            shares.winners,
+            shares.stored(),
+            openness * SCORE_STEPS + 0.5,
+        )
+        atypical[part] = atypicality(model, own, evaluation, shares) * SCORE_STEPS + 0.5
+        return contested(shares, openness)
 
-    contested = np.sum(in_chunks(fill, len(evidence), 1 << 15), axis=0)
-    return Classification(classes, fractions, uncertainty, atypical, contested)
+    counts = sum(in_chunks(fill, len(evidence), CHUNK), np.zeros((len(model.classes), 2), int))
+    return Classification(classes, fractions, uncertainty, atypical, counts)

@@ -3,35 +3,40 @@
 By the field's convention a lesion is white matter, and a vessel, membrane or sliver of bone in the mask goes with CSF.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from mriseg.atlas.atlas import CSF, GM, PRIOR_STEPS, WM
-from mriseg.cluster.fuzzy.logic import truest
 from mriseg.model.evidence import NEVER, Evidence
-from mriseg.model.model import Model
+from mriseg.model.model import Alternative, Model
 from mriseg.model.neighbours import neighbour_shares
-from mriseg.model.predicates import evaluate
+from mriseg.model.predicates import likeliest_class
+from mriseg.preprocess.anatomy import Anatomy
 from mriseg.resampling import Image
 
 TO_FLUID, TO_WHITE = 0.75, 0.25  # how much of the way from grey matter to each a lesion can look
 THICK = 0.5  # the share of like neighbours that no film of partial volume along a ventricle has
 THINNESS_COST = 60
 BRIGHT = 2.0  # deviations above grey matter at which a FLAIR value is fully a lesion
-FOREIGN_REACH = 2.5  # the falx and tentorium lie where the atlas has little fluid, but not where it has only white
+VESSEL_REACH = 2.5  # the falx and tentorium lie where the atlas has little fluid, but not where it has only white
 BEYOND_WIDTHS, BEYOND_LEVEL = 3.0, 0.2  # past white matter by both of these, a value is no tissue's
 
 
-def exceptions(model: Model, evidence: Evidence, place: np.ndarray, deep_white: np.ndarray, mask: Image) -> np.ndarray:
-    """(2, n) uint8 for CSF and for WM: minus the log of the truth of each one's exception, in PLACE_STEPS."""
+def alternatives_of(model: Model, evidence: Evidence, anatomy: Anatomy, mask: Image) -> np.ndarray | None:
+    """(a, n) uint8: minus the log of the truth of each of the model's alternatives, in PRIOR_STEPS."""
+    if not model.alternatives:
+        return None
     values = evidence.values()
-    lesion = _grey_patches(model, values, deep_white, mask)
+    lesion = _grey_patches(model, values, anatomy.deep_white, mask)
     if "FLAIR" in model.contrasts:
-        np.minimum(lesion, _bright_on_flair(model, values, place), out=lesion)
-    costs = np.stack([_foreign(model, values, place), lesion])
+        np.minimum(lesion, _bright_on_flair(model, values, anatomy.priors), out=lesion)
+    found = {Alternative.LESION: lesion, Alternative.VESSEL: _vessels(model, values, anatomy.priors)}
+    costs = np.stack([found[alternative] for alternative in model.alternatives.values()])
     if model.painted:  # what looks most like a painted class needs no excuse to be a tissue
         suspects = np.flatnonzero((costs < NEVER).any(axis=0))
-        looks = truest(evaluate(model, Evidence(evidence.intensities[:, suspects])).scores)
-        costs[:, suspects[looks > WM]] = NEVER
+        looks = likeliest_class(model, replace(evidence[suspects], priors=None))
+        costs[:, suspects[np.isin(looks, model.painted)]] = NEVER
     return costs
 
 
@@ -49,21 +54,21 @@ def _grey_patches(model: Model, values: np.ndarray, deep_white: np.ndarray, mask
     return costs
 
 
-def _bright_on_flair(model: Model, values: np.ndarray, place: np.ndarray) -> np.ndarray:
+def _bright_on_flair(model: Model, values: np.ndarray, priors: np.ndarray) -> np.ndarray:
     """It is brighter on FLAIR than grey matter, in a place that suits white."""
     flair = model.contrasts.index("FLAIR")
     above = (values[flair] - float(model.centres[GM, flair])) / float(model.widths[GM, flair])
     shortfall = np.maximum(BRIGHT - np.nan_to_num(above), 0)
-    return _stored(2 * (shortfall**2 + place[WM] / np.float32(PRIOR_STEPS)))
+    return _stored(2 * (shortfall**2 + priors[WM] / np.float32(PRIOR_STEPS)))
 
 
-def _foreign(model: Model, values: np.ndarray, place: np.ndarray) -> np.ndarray:
+def _vessels(model: Model, values: np.ndarray, priors: np.ndarray) -> np.ndarray:
     """It lies far beyond white matter, as enhancing vessels do on T1w and bone on T2w, outside the white's depths."""
     costs = np.full(values.shape[1], NEVER, np.uint8)
     direction = int(model.memberships.shoulders[WM, 0])
     limit = max(BEYOND_WIDTHS * model.widths[WM, 0], BEYOND_LEVEL)
     beyond = np.flatnonzero(direction * (values[0] - float(model.centres[WM, 0])) > float(limit))
-    costs[beyond[place[CSF, beyond] <= place[WM, beyond] + np.int16(FOREIGN_REACH * PRIOR_STEPS)]] = 0
+    costs[beyond[priors[CSF, beyond] <= priors[WM, beyond] + np.int16(VESSEL_REACH * PRIOR_STEPS)]] = 0
     return costs
 
 

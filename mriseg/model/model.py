@@ -1,6 +1,7 @@
 """A fitted model: one predicate for each class, free of any scan's gain."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from itertools import combinations, pairwise
 from typing import Literal
@@ -9,10 +10,13 @@ import numpy as np
 
 from mriseg.atlas.atlas import TISSUES
 from mriseg.cluster.fuzzy.membership import Memberships
+from mriseg.cluster.fuzzy.regional_som import RegionalMaps
 from mriseg.cluster.fuzzy.som import Codebook
 
 MOST_CLASSES = 20
 LARGEST_LABEL = 255
+INTENSITY_STEPS = 2048  # to a model's unit, in stored intensities and maps
+NARROWEST = 0.004  # of a width, as a share of the level of solid tissue; for images without noise
 PAINTED_PRIOR_POWER = 4  # a painted class is rarer than the tissue round it, so needs a high prior for that tissue
 LONG_NAMES = {"CSF": "cerebrospinal fluid", "GM": "grey matter", "WM": "white matter"}
 
@@ -74,7 +78,8 @@ class Model:
     memberships : over M subsets, the K classes and the d contrasts
     contrast_weights : (d,) the power, at most 1, on each contrast's clauses; less for a contrast that blurs the borders
     codebooks : the M maps that the prototypes came from
-    atlas : whether scans are prepared with the atlas
+    atlas : the space of the atlas that scans are prepared with, if any
+    regional_maps : by region; where a region has none, its class's `memberships` hold
     """
 
     contrasts: tuple[str, ...]
@@ -82,7 +87,8 @@ class Model:
     memberships: Memberships
     contrast_weights: np.ndarray
     codebooks: tuple[Codebook, ...]
-    atlas: bool
+    atlas: str | None
+    regional_maps: Mapping[str, RegionalMaps] = field(default_factory=dict)
 
     @property
     def has_priors(self) -> bool:

@@ -9,8 +9,8 @@ from mriseg.cluster.fuzzy.fcm import nearest_centre
 from mriseg.cluster.fuzzy.membership import Memberships
 from mriseg.cluster.fuzzy.prototypes import find_prototypes
 from mriseg.cluster.fuzzy.som import Codebook, fit_codebook
-from mriseg.model.fitting import NARROWEST, UNITS
-from mriseg.model.model import Mode, Model
+from mriseg.model.fitting import UNITS
+from mriseg.model.model import NARROWEST, Mode, Model
 from mriseg.model.naming import name_by_contrast
 from mriseg.preprocess.tissue_levels import robust_deviation
 

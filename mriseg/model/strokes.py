@@ -120,6 +120,6 @@ def _new_widths(spreads: np.ndarray, model: Model) -> np.ndarray:
 
 def _new_class(label: int, voxels: np.ndarray, prepared: Prepared) -> TissueClass:
     """It is at home wherever the tissue is whose place its strokes lie in."""
-    host = None if prepared.place is None else TISSUES[prepared.place[:, voxels].mean(axis=1).argmin()]
+    host = TISSUES[prepared.anatomy.priors[:, voxels].mean(axis=1).argmin()] if prepared.anatomy else None
     painted = TissueClass(f"class{label}", host, label)
     return painted.with_anatomy() if host else painted

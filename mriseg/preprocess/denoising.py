@@ -7,8 +7,8 @@ import numpy as np
 from mriseg.parallel import in_chunks
 
 HARMLESS = 0.06  # noise below this fraction of the contrast between two tissues changes no label
-RANGE_WIDTH = 1.1  # in standard deviations of the noise; a larger difference on the guide is an edge
-CENTRE_WEIGHT = 2.0  # of the voxel itself, where a nearest neighbour has at most 1
+RANGE_WIDTH = 0.8  # in standard deviations of the noise; a larger difference on the guide is an edge
+CENTRE_WEIGHT = 3.0  # of the voxel itself, where a nearest neighbour has at most 1
 GUIDE_RANGE_WIDTH = 7.0  # so wide that the guide is almost a plain mean
 GUIDE_CENTRE_WEIGHT = 1.0
 _MAX_DISTANCE = 2.2  # times the finest spacing; voxels in thicker slices are not neighbours

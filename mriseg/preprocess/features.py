@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mriseg.parallel import in_parallel, side_by_side
+from mriseg.parallel import in_parallel
+from mriseg.preprocess.anatomy import Anatomy, carry_anatomy
 from mriseg.preprocess.bias_field import BiasField, estimate_bias_field
 from mriseg.preprocess.brain_mask import Brain
 from mriseg.preprocess.contrast_weights import weigh_contrasts
 from mriseg.preprocess.denoising import denoise
 from mriseg.preprocess.registration.coregistration import find_motion, resampled
+from mriseg.preprocess.registration.deep import register_deep
 from mriseg.preprocess.scan import Scan
 from mriseg.preprocess.voxel_sample import Sample, draw_sample
 from mriseg.resampling import Image
@@ -22,8 +24,7 @@ class Prepared:
 
     brain: Brain
     values: np.ndarray  # (d, n) float32 in `units`, denoised; NaN where a contrast does not reach
-    place: np.ndarray | None  # (3, n) uint8, the atlas's maps of how badly the place suits each tissue
-    deep_white: np.ndarray | None  # (n,) where the atlas allows no grey matter, and lesions are common
+    anatomy: Anatomy | None
     units: np.ndarray  # (d,) mean intensity of grey and white matter in the file; dividing removes the scanner's gain
     zeros: np.ndarray  # (d,) the file's value for no signal
     contrast_weights: np.ndarray  # (d,) from 0 to 1; lower for a contrast that is blurrier than the first
@@ -46,13 +47,9 @@ def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> P
         motion = find_motion(first, brain.mask, other, brain.affine_fit)
         return resampled(other, motion, mask.holding(shown))
 
-    def fit_bias_field() -> tuple[Sample, BiasField]:
-        sample = draw_sample(volumes, mask, brain.atlas, brain.warp, rng)
-        return sample, estimate_bias_field(sample, mask.shape)
-
     volumes = [first.image.data, *in_parallel(coregistered, others)]
-    fitted, anatomy = side_by_side(fit_bias_field, lambda: _anatomy(brain))
-    sample, bias_field = fitted
+    sample = draw_sample(volumes, mask, brain.atlas, brain.warp, rng)
+    bias_field = estimate_bias_field(sample, mask.shape)
     levels = bias_field.levels
     units = np.abs(levels.centres[1:]).mean(axis=0)
     zeros = np.array([scan.zero for scan in (first, *others)])
@@ -75,17 +72,8 @@ def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> P
     longest_sides = np.array([scan.image.spacing.max() for scan in (first, *others)])
     uniform_sample = values[:, sample.rows[~sample.ventricular]]
     contrast_weights = weigh_contrasts(uniform_sample, levels.centres / units, longest_sides)
-    return Prepared(brain, values, *anatomy, units, zeros, contrast_weights, shown, images, sample, bias_field)
-
-
-def _anatomy(brain: Brain) -> tuple[np.ndarray | None, np.ndarray | None]:
-    if not (brain.atlas and brain.warp):
-        return None, None
-    grid = brain.scan.image
-    carried = brain.warp.carry(brain.atlas.priors(), grid.lattice(2))
-
-    def in_mask(coarse: np.ndarray) -> np.ndarray:
-        return carried.holding(255 * coarse + 0.5).on_grid_of(grid).astype(np.uint8)[brain.mask]
-
-    *place, deep_white = map(in_mask, carried.data)
-    return np.stack(place), deep_white > 128
+    anatomy = None
+    if brain.atlas and brain.warp:
+        warp = register_deep(brain.atlas, brain.warp, mask, values[0], levels.centres[:, 0] / units[0])
+        anatomy = carry_anatomy(brain.atlas, warp, mask)
+    return Prepared(brain, values, anatomy, units, zeros, contrast_weights, shown, images, sample, bias_field)

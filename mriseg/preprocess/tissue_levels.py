@@ -11,7 +11,6 @@ import numpy as np
 from mriseg.preprocess.voxel_sample import Sample
 
 PURE_CSF_FRACTION = 0.15  # of the ventricles; even slit-like ones have this much pure CSF
-TYPICAL_Z = 2.0  # standard deviations from its tissue's mean within which a voxel is typical
 MIN_VOXELS = 30  # for a usable median
 _PRIOR_FLOOR = 0.02  # lets a clear intensity overrule a misregistered atlas
 _MIN_SPREAD = 3e-3  # of the brightest tissue's intensity, for images without noise
@@ -36,12 +35,6 @@ class Levels:
         if priors is not None:
             scores = scores + np.log(priors + _PRIOR_FLOOR)
         return scores.argmax(axis=0)
-
-    def typical(self, contrast_weights: np.ndarray) -> np.ndarray:
-        """(3, n) the pure voxels without outliers, such as lesions and vessels. `contrast_weights` is (d,)."""
-        weighted_z = np.abs(self.misses * np.sqrt(contrast_weights)[:, None])
-        inliers = self.unmixed & (weighted_z.max(axis=1) < TYPICAL_Z)
-        return np.where(inliers.sum(axis=1, keepdims=True) >= MIN_VOXELS, inliers, self.unmixed)
 
 
 def initial_labels(sample: Sample) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mriseg.atlas.atlas import Atlas
+from mriseg.atlas.atlas import TISSUES, Atlas
 from mriseg.preprocess.registration.nonlinear import Warp
 from mriseg.resampling import Image, transformed
 
@@ -65,9 +65,9 @@ def draw_sample(
 
     priors, ordinary = None, np.ones(len(drawn), bool)
     if atlas and warp:
-        maps = atlas.tissue_probabilities().at(warp.to_atlas(transformed(mask.affine, voxels)))
-        priors, (nuclei, brainstem) = maps[:3], maps[3:]
-        ordinary = nuclei + brainstem < _MAX_MIXED_PRIOR
+        points = warp.to_atlas(transformed(mask.affine, voxels))
+        priors = atlas.maps(*TISSUES).at(points)
+        ordinary = atlas.maps("intermingled").at(points)[0] < _MAX_MIXED_PRIOR
     return Sample(
         cube_size=len(cube),
         rows=np.searchsorted(inside, drawn),

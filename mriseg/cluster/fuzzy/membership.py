@@ -28,11 +28,15 @@ class Memberships:
         the narrowest about the furthest. Both keep the dtype of `values`, and are log 1 where a value is NaN.
         """
         centres, widths = self.centres[:, :, feature], self.widths[:, :, feature]
-        first, last, shoulders = centres.min(axis=0), centres.max(axis=0), self.shoulders[:, feature]
-        return (
-            _log_flanks(values, last, first, widths.min(axis=0), shoulders),
-            _log_flanks(values, first, last, widths.max(axis=0), shoulders),
-        )
+        first, last = centres.min(axis=0), centres.max(axis=0)
+        # Python floats keep the dtype of the values, and a cluster at a time stays in the cache.
+        functions = np.column_stack([(first + last) / 2, (last - first) / 2, widths.min(axis=0), widths.max(axis=0)])
+        lower, upper = np.empty((2, len(functions), len(values)), values.dtype)
+        for cluster, (middle, half_span, narrowest, widest) in enumerate(functions.tolist()):
+            lower[cluster], upper[cluster] = interval_gaussian(
+                values - middle, half_span, narrowest**-2, widest**-2, self.shoulders[cluster, feature]
+            )
+        return lower, upper
 
     def with_shoulders(self) -> "Memberships":
         """A copy in which each feature's lowest and highest clusters stay true beyond their centres."""
@@ -54,22 +58,22 @@ def floored_widths(variances: np.ndarray, overall: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(variances, NARROWEST**2 * overall))
 
 
-def _log_flanks(
-    values: np.ndarray, rise_to: np.ndarray, fall_from: np.ndarray, widths: np.ndarray, shoulders: np.ndarray
-) -> np.ndarray:
-    """(K, n) the lesser of a rising and a falling half Gaussian, as a log. A shoulder removes one of the two."""
-    logs = np.empty((len(widths), len(values)), values.dtype)
-    zeros = np.zeros_like(values)  # fmax is several times quicker against an array than against a number
-    # Python floats keep the dtype of the values, and a row at a time stays in the cache.
-    clusters = zip(logs, rise_to.tolist(), fall_from.tolist(), widths.tolist(), shoulders.tolist(), strict=True)
-    for row, rise, fall, width, shoulder in clusters:
-        if shoulder < 0:
-            np.subtract(values, fall, out=row)
-        else:
-            np.subtract(rise, values, out=row)
-        if shoulder == 0:
-            np.maximum(row, values - fall, out=row)
-        np.fmax(row, zeros, out=row)  # this also turns NaN into 0
-        np.square(row, out=row)
-        row *= -0.5 / width**2
-    return logs
+def interval_gaussian(
+    offsets: np.ndarray,
+    half_span: np.ndarray | float,
+    highest_precision: np.ndarray | float,
+    lowest_precision: np.ndarray | float,
+    shoulder: int = 0,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Logs of the lower and upper truth of values that lie `offsets` (n,) from the middle of several Gaussians.
+
+    Their centres lie within `half_span` of that middle. A precision is one over a squared width. NaN gives log 1.
+    """
+    distances = np.abs(offsets) if shoulder == 0 else offsets if shoulder < 0 else -offsets
+    zeros = np.zeros_like(offsets)  # fmax is several times quicker against an array than against a number
+    lower, upper = distances + half_span, distances - half_span
+    for bound, precision in ((lower, highest_precision), (upper, lowest_precision)):
+        np.square(np.fmax(bound, zeros, out=bound), out=bound)
+        bound *= precision
+        bound *= -0.5
+    return lower, upper

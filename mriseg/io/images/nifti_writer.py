@@ -1,14 +1,12 @@
 """Encodes an array as .nii.gz: the same bytes on every run, from any number of threads."""
 
 import numpy as np
-from isal import isal_zlib
 
+from mriseg.io.gzipping import gzipped
 from mriseg.io.images.grid import Grid
 
 _TYPES_THAT_ITKSNAP_KEEPS = (np.dtype(bool), np.dtype(np.uint8), np.dtype(np.int16), np.dtype(np.float32))
 _NO_EXTENSIONS = bytes(4)
-_GZIP_WITHOUT_NAME_OR_TIME = 16 + isal_zlib.MAX_WBITS
-_LEVEL = 1  # of compression; a low one, since saving time matters more than size
 
 
 def nifti_bytes(grid: Grid, array: np.ndarray, *, slope: float | None = None, labels: bool = False) -> bytes:
@@ -31,6 +29,4 @@ def nifti_bytes(grid: Grid, array: np.ndarray, *, slope: float | None = None, la
     header.set_data_offset(header.single_vox_offset)
     header.set_slope_inter(1 if slope is None else slope, 0)
     header.set_intent("label" if labels else "none")
-    packer = isal_zlib.compressobj(_LEVEL, wbits=_GZIP_WITHOUT_NAME_OR_TIME)
-    start = packer.compress(header.binaryblock + _NO_EXTENSIONS)
-    return b"".join((start, packer.compress(array.ravel(order="F").data), packer.flush()))
+    return gzipped(b"".join((header.binaryblock, _NO_EXTENSIONS, array.ravel(order="F").data)))

@@ -1,17 +1,20 @@
 """The evidence that the labels were made from, as gzipped NumPy arrays, so that any label can be explained later."""
 
 import io
-from dataclasses import fields
+import json
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
 from isal import igzip
 
-from mriseg.io.images.volume import read_volume
+from mriseg.atlas.atlas import Region
+from mriseg.io.gzipping import gzipped
 from mriseg.io.refusal import Unusable, naming, require_content
 from mriseg.io.results.formats import VERSION_KEY, Stored, stamped, upgraded
-from mriseg.io.results.model_file import read_model
-from mriseg.model.evidence import Evidence
+from mriseg.io.results.typed_json import from_json, to_json
+from mriseg.model.evidence import PER_VOXEL, Evidence, Rates
+from mriseg.model.local_functions import NO_REGION, LocalFunctions, locate
 from mriseg.model.model import Model
 from mriseg.preprocess.registration.nonlinear import Warp
 from mriseg.resampling import Image
@@ -19,7 +22,16 @@ from mriseg.resampling import Image
 _REMEDY = "segment the scan again"
 _WARP_VOXEL_MM = 3
 _WARP_STEPS = 8  # to the millimetre; rounded shifts pack well
-_WARP_KEYS = ("pose", "shift", "shift_affine")
+_WARP_KEYS = ("affine", "shift", "shift_affine")
+_FUNCTION_KEYS = tuple(field.name for field in fields(LocalFunctions))
+
+
+@dataclass(frozen=True)
+class _Constants:
+    """The part of the evidence that is no array. It is stored as JSON."""
+
+    rates: Rates
+    regions: tuple[Region, ...] = ()
 
 
 def storable_warp(warp: Warp, brain: Image) -> Warp:
@@ -30,37 +42,40 @@ def storable_warp(warp: Warp, brain: Image) -> Warp:
 
 def evidence_bytes(evidence: Evidence, positions: np.ndarray, warp: Warp | None = None) -> bytes:
     """`positions` (n,) are the voxels' flat indices in the labels' Fortran order."""
-    arrays = {field.name: part for field in fields(evidence) if (part := getattr(evidence, field.name)) is not None}
+    arrays = {name: part for name in PER_VOXEL if (part := getattr(evidence, name)) is not None}
+    arrays |= {name: getattr(evidence.functions, name) for name in _FUNCTION_KEYS}
+    arrays["constants"] = np.array(json.dumps(to_json(_Constants(evidence.rates, evidence.regions))).encode())
     if warp:
         arrays |= zip(_WARP_KEYS, (warp.affine, warp.shift.data.astype(np.float16), warp.shift.affine), strict=True)
     archive = io.BytesIO()
     steps = np.diff(positions, prepend=np.int32(0))  # nearly all alike, so they pack well
     np.savez(archive, **stamped(Stored.EVIDENCE, {"steps": steps, **arrays}))
-    return igzip.compress(archive.getbuffer(), 1, mtime=0)
+    return gzipped(archive.getbuffer())
 
 
-def read_evidence(path: Path) -> tuple[Evidence, np.ndarray, Warp | None]:
-    """The evidence, its voxels' positions and any warp, once they are known to fit the model and grid beside them."""
-    stem = path.name.rpartition("_")[0]
-    model = read_model(path.with_name(f"{stem}_model.json"))
-    n_voxels = read_volume(path.with_name(f"{stem}_atypical.nii.gz")).data.size
+def read_evidence(path: Path, model: Model, n_voxels: int) -> tuple[Evidence, np.ndarray, Warp | None]:
+    """The evidence, its voxels' positions and any warp, once they are known to fit the model and the grid's size."""
     with naming(path.name):
         require_content(path)
         try:
             with np.load(io.BytesIO(igzip.decompress(path.read_bytes()))) as archive:
-                stored = {
-                    name: array.item() if name == VERSION_KEY else np.asarray(array) for name, array in archive.items()
-                }
+                stored = {name: array.item() if name == VERSION_KEY else array for name, array in archive.items()}
             arrays = upgraded(Stored.EVIDENCE, stored)
-            steps = arrays.pop("steps")
+            steps, constants = arrays.pop("steps"), from_json(_Constants, json.loads(arrays.pop("constants").item()))
+            if "sites" in arrays:
+                functions = LocalFunctions(*(arrays.pop(name) for name in _FUNCTION_KEYS))
+            else:  # every class has one function throughout
+                functions, arrays["sites"] = locate(model, None, arrays["intensities"])
         except (MemoryError, PermissionError, Unusable):
             raise
         except Exception:  # gzip, zip and NumPy's header parser raise a dozen unrelated kinds between them
             raise Unusable("is damaged", _REMEDY) from None
         warp = _warp(*(arrays.pop(key) for key in _WARP_KEYS)) if arrays.keys() >= set(_WARP_KEYS) else None
-        if not (_fits_grid(steps, n_voxels) and _fits_model(arrays, model, len(steps))):
+        fits = _fits_grid(steps, n_voxels) and _fits_model(arrays, model, len(steps))
+        if not (fits and _are_sound(functions, arrays["sites"], len(model.contrasts), len(constants.regions))):
             raise Unusable("does not match the model and the images beside it", _REMEDY)
-    return Evidence(**arrays), np.cumsum(steps, dtype=np.int32), warp
+    evidence = Evidence(functions=functions, **arrays)
+    return replace(evidence, **vars(constants)), np.cumsum(steps, dtype=np.int32), warp
 
 
 def _warp(registration: np.ndarray, shift: np.ndarray, affine: np.ndarray) -> Warp:
@@ -81,8 +96,23 @@ def _fits_grid(steps: np.ndarray, n_voxels: int) -> bool:
 
 
 def _fits_model(arrays: dict[str, np.ndarray], model: Model, count: int) -> bool:
-    each_class = (np.uint8, (len(model.classes), count))
-    wanted = {"intensities": (np.int16, (len(model.contrasts), count)), "neighbours": each_class}
+    each_class = (len(model.classes), count)
+    wanted: dict[str, tuple[type, tuple[int, ...]]] = {
+        "intensities": (np.int16, (len(model.contrasts), count)),
+        "sites": (np.int32, each_class),
+        "neighbours": (np.uint8, each_class),
+    }
     if model.has_priors:
-        wanted |= {"place": each_class, "exceptions": (np.uint8, (2, count))}
+        wanted |= {"priors": (np.uint8, each_class), "alternatives": (np.uint8, (len(model.alternatives), count))}
+    if "left" in arrays:
+        wanted["left"] = (bool, (count,))
     return {name: (array.dtype, array.shape) for name, array in arrays.items()} == wanted
+
+
+def _are_sound(functions: LocalFunctions, sites: np.ndarray, n_contrasts: int, n_regions: int) -> bool:
+    *tables, regions = (getattr(functions, name) for name in _FUNCTION_KEYS)
+    if regions.dtype != np.int16 or regions.ndim != 1 or not 0 <= sites.min() <= sites.max() < len(regions):
+        return False
+    shaped = all((table.dtype, table.shape) == (np.float32, (n_contrasts, len(regions))) for table in tables)
+    in_range = NO_REGION <= regions.min() <= regions.max() < n_regions
+    return bool(shaped and in_range and np.isfinite(tables).all() and (np.array(tables[2:]) > 0).all())

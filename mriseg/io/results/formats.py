@@ -6,11 +6,14 @@ it reads. That also raises the version that is written.
 A summary's `files` and `supplied_files` must keep their form: overwriting reads them from a summary of any version.
 """
 
+import json
 import os
 from collections.abc import Callable, Mapping
 from enum import Enum
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from mriseg.flags import Code
 from mriseg.io.refusal import Unusable, naming
@@ -52,10 +55,27 @@ def _add_flag_codes(summary: Content) -> Content:
     return summary | {"flag_codes": summary.get("flag_codes") or [code_of(flag).value for flag in summary["flags"]]}
 
 
+def _name_the_atlas(model: Content) -> Content:
+    """A model of format 1 is one without regional maps."""
+    atlas = "MNI152NLin2009cAsym" if model["atlas"] else None
+    return _renamed(model, says="contrast_weights") | {"atlas": atlas, "regional_maps": {}}
+
+
+def _record_the_rates(evidence: Content) -> Content:
+    """The labels of format 1 are those of the predicates at these rates. format_1.py supplies what it lacks."""
+    rates = {"neighbour_weight": 2, "mixing": 0, "thin_csf": 0, "even_margin": 0}
+    constants = {"constants": np.array(json.dumps({"rates": rates}).encode())}
+    return _renamed(evidence, place="priors", exceptions="alternatives", pose="affine") | constants
+
+
+def _renamed(content: Content, **names: str) -> Content:
+    return {names.get(key, key): value for key, value in content.items()}
+
+
 MIGRATIONS: dict[Stored, dict[int, Callable[[Content], Content]]] = {
     Stored.SUMMARY: {1: _add_flag_codes},
-    Stored.MODEL: {},
-    Stored.EVIDENCE: {},
+    Stored.MODEL: {1: _name_the_atlas},
+    Stored.EVIDENCE: {1: _record_the_rates},
     Stored.FUSION_SUMMARY: {},
     Stored.COHORT_RECORD: {},
 }

@@ -1,5 +1,6 @@
 """The model as JSON: the prototypes and predicates, enough to apply and plot them, and no voxel."""
 
+import base64
 import json
 import os
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ import numpy as np
 
 from mriseg.atlas.atlas import TISSUES
 from mriseg.cluster.fuzzy.membership import Memberships
+from mriseg.cluster.fuzzy.regional_som import RegionalMaps
 from mriseg.cluster.fuzzy.som import Codebook
 from mriseg.errors import InputError, OutputError
 from mriseg.io.names import one_line
@@ -18,9 +20,11 @@ from mriseg.io.refusal import Unusable, naming
 from mriseg.io.results.finding import read_json
 from mriseg.io.results.formats import Stored, read_stored, stamped, upgraded
 from mriseg.io.whole_file import check_file_destination
-from mriseg.model.model import LARGEST_LABEL, MOST_CLASSES, Mode, Model, TissueClass
+from mriseg.model.model import INTENSITY_STEPS, LARGEST_LABEL, MOST_CLASSES, Mode, Model, TissueClass
+from mriseg.resampling import Image
 
 _REMEDY = "give a model file that mriseg wrote"
+_UNIT_TYPE = np.dtype("<i2")  # of the regional maps' units, which are too many to write as numbers
 
 
 def model_bytes(model: Model) -> bytes:
@@ -29,7 +33,8 @@ def model_bytes(model: Model) -> bytes:
         "classes": [{"name": entry.name, "tissue": entry.tissue, "label": entry.label} for entry in model.classes],
         "atlas": model.atlas,
         "memberships": asdict(model.memberships),
-        "says": model.contrast_weights,
+        "contrast_weights": model.contrast_weights,
+        "regional_maps": {key: _maps_json(maps) for key, maps in model.regional_maps.items()},
         "codebooks": [asdict(codebook) for codebook in model.codebooks],
     }
     return (json.dumps(stamped(Stored.MODEL, content), default=np.ndarray.tolist, allow_nan=False) + "\n").encode()
@@ -60,9 +65,12 @@ def model_from(content: dict[str, Any]) -> Model:
     codebooks = tuple(_codebook(book, len(contrasts)) for book in content["codebooks"])
     memberships, contrast_weights = (
         Memberships(centres, widths, shoulders),
-        np.minimum(_array(content, "says", shape[1:], 1e-4), 1),
+        np.minimum(_array(content, "contrast_weights", shape[1:], 1e-4), 1),
     )
-    model = Model(contrasts, classes, memberships, contrast_weights, codebooks, bool(content["atlas"]))
+    if not isinstance(content["atlas"], str | None) or not isinstance(content["regional_maps"], dict):
+        raise ValueError("its atlas must be a name, and its regional maps a table")
+    maps = {key: _maps(stored, len(contrasts)) for key, stored in content["regional_maps"].items()}
+    model = Model(contrasts, classes, memberships, contrast_weights, codebooks, content["atlas"], maps)
     if len({label for label in model.labels if type(label) is int and 0 < label <= LARGEST_LABEL}) < len(classes):
         raise ValueError(f"its labels must be distinct, from 1 to {LARGEST_LABEL}")
     if model.mode is Mode.TISSUES and not all(
@@ -70,6 +78,24 @@ def model_from(content: dict[str, Any]) -> Model:
     ):
         raise ValueError("a class beyond the three tissues needs a label, and a tissue for its prior")
     return model
+
+
+def _maps_json(maps: RegionalMaps) -> dict[str, Any]:
+    steps = np.rint(maps.units.data * INTENSITY_STEPS).clip(-(2**15), 2**15 - 1).astype(_UNIT_TYPE)
+    units = base64.b64encode(steps.tobytes()).decode()
+    return {"affine": maps.units.affine, "shape": maps.units.shape, "widths": maps.widths, "units": units}
+
+
+def _maps(stored: dict[str, Any], n_contrasts: int) -> RegionalMaps:
+    widths, affine = (
+        _array(stored, "widths", (len(stored["widths"]), n_contrasts), 1e-4),
+        _array(stored, "affine", (4, 4), -1e6),
+    )
+    x, y, z = stored["shape"]
+    steps = np.frombuffer(base64.b64decode(stored["units"], validate=True), _UNIT_TYPE).reshape(*widths.shape, x, y, z)
+    if not (steps.size and np.linalg.det(affine)):
+        raise ValueError("a regional map has no lattice")
+    return RegionalMaps(Image(steps / np.float32(INTENSITY_STEPS), affine), widths)
 
 
 def _codebook(stored: dict[str, Any], n_contrasts: int) -> Codebook:

@@ -51,7 +51,7 @@ class SavedModel:
                 f"{self.name}: is a model for {' + '.join(model.contrasts)}, but the images are "
                 f"{' + '.join(contrasts)}; give those contrasts in that order, or leave the model out."
             )
-        if model.atlas and prepared.place is None:
+        if model.atlas and prepared.anatomy is None:
             raise InputError(f"{self.name}: needs the atlas, which is not used on {scan}; leave the model out.")
         if not model.has_priors:
             return []

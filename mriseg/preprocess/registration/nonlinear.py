@@ -81,6 +81,15 @@ def demons(displacement: np.ndarray, forces_at: Callable[[np.ndarray], np.ndarra
     return displacement
 
 
+def symmetric_forces(
+    gradient: np.ndarray, difference: np.ndarray, weight: np.ndarray | float, out: np.ndarray
+) -> np.ndarray:
+    """The four channels that `demons` takes, from the sum of the two images' gradients."""
+    np.multiply(gradient, difference, out=out[:3])
+    out[3] = np.einsum("i...,i...", gradient, gradient) * (weight / 2) + difference * difference
+    return out
+
+
 def register_stage(warp: Warp, fixed: Image, template: Image, in_view: np.ndarray, stage: Stage) -> Warp:
     """Refine a warp by symmetric-force demons on two images of the same contrast."""
     to_template = np.linalg.inv(warp.affine @ template.affine) @ fixed.affine
@@ -89,11 +98,7 @@ def register_stage(warp: Warp, fixed: Image, template: Image, in_view: np.ndarra
 
     def forces_at(voxels: np.ndarray) -> np.ndarray:
         moved = interpolate(template.data, transformed(to_template, voxels))
-        gradient = fixed_gradient + np.gradient(moved)
-        difference = (fixed.data - moved) * in_view
-        np.multiply(gradient, difference, out=forces[:3])
-        forces[3] = np.einsum("i...,i...", gradient, gradient) * (in_view / 2) + difference * difference
-        return forces
+        return symmetric_forces(fixed_gradient + np.gradient(moved), (fixed.data - moved) * in_view, in_view, forces)
 
     to_millimetres = fixed.affine.copy()
     to_millimetres[:3, 3] = 0  # displacements are vectors

@@ -1,0 +1,122 @@
+"""What the registered atlas says of each voxel of a brain."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mriseg.atlas.atlas import Atlas, Region
+from mriseg.parallel import in_parallel
+from mriseg.preprocess.registration.nonlinear import Warp
+from mriseg.resampling import Box, Image, bounding_box, transformed, within
+
+LATTICE_MM = 2.0  # the atlas is read at points this far apart, and interpolated between them
+CELL_MM = 4.0  # the voxels of a cell share their membership functions
+LEAST_SHARE = 8  # out of 255; a region with less of its tissue is not considered
+
+
+@dataclass(frozen=True, eq=False)
+class Extent:
+    """The `voxels` (m,) that may be in a region, and its `shares` (m,) of its tissue there, out of 255."""
+
+    voxels: np.ndarray
+    shares: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    """Arrays over n voxels.
+
+    Attributes
+    ----------
+    priors : (3, n) uint8, minus the log of each tissue's prior, in PRIOR_STEPS
+    deep_white : (n,) where the atlas allows no grey matter, and lesions are common
+    left : (n,) whether a voxel lies to the left of the atlas's midline
+    extents : of every region but each tissue's first
+    cells : (n,) the index of each voxel's cell
+    cell_points : (3, cells) in the atlas's millimetres
+    """
+
+    atlas: Atlas
+    warp: Warp
+    priors: np.ndarray
+    deep_white: np.ndarray
+    left: np.ndarray
+    extents: dict[Region, Extent]
+    cells: np.ndarray
+    cell_points: np.ndarray
+
+    def of(self, voxels: np.ndarray) -> "Anatomy":
+        """The anatomy of some distinct voxels, numbered in their order."""
+        numbers = np.full(len(self.cells), -1, np.int32)
+        numbers[voxels] = np.arange(len(voxels))
+        extents = {}
+        for region, extent in self.extents.items():
+            kept = (own := numbers[extent.voxels]) >= 0
+            extents[region] = Extent(own[kept], extent.shares[kept])
+        parts = {name: getattr(self, name)[..., voxels] for name in ("priors", "deep_white", "left", "cells")}
+        return replace(self, extents=extents, **parts)
+
+
+def carry_anatomy(atlas: Atlas, warp: Warp, mask: Image) -> Anatomy:
+    """The atlas at each voxel of `mask`."""
+    points, numbers = _atlas_points(warp, mask.lattice(LATTICE_MM)), voxel_numbers(mask.data)
+
+    def in_mask(coarse: np.ndarray) -> np.ndarray:
+        return points.holding(255 * coarse + 0.5).on_grid_of(mask).astype(np.uint8)[mask.data]
+
+    def extent_of(region: Region) -> Extent:
+        share = atlas.share_of(region)
+        near = points.cropped(_box_round(share, points))
+        box = _box_on(mask, near)
+        shares = near.holding(255 * share.at(near.data)[0]).on_grid_of(mask.cropped(box))
+        inside = (shares >= LEAST_SHARE) & mask.data[box]
+        return Extent(numbers[box][inside], np.rint(shares[inside]).astype(np.uint8))
+
+    *priors, deep_white = in_parallel(in_mask, atlas.priors().at(points.data))
+    regions = [region for region in atlas.regions if region not in atlas.main_regions]
+    extents = dict(zip(regions, in_parallel(extent_of, regions), strict=True))
+    left = (points.holding(points.data[0]).on_grid_of(mask) < 0)[mask.data]
+    return Anatomy(atlas, warp, np.stack(priors), deep_white > 128, left, extents, *_cells(warp, mask))
+
+
+def voxel_numbers(mask: np.ndarray) -> np.ndarray:
+    """Each voxel's index among the mask's; -1 outside it."""
+    numbers = np.full(mask.shape, -1, np.int32)
+    numbers[mask] = np.arange(np.count_nonzero(mask), dtype=np.int32)
+    return numbers
+
+
+def _atlas_points(warp: Warp, lattice: Image) -> Image:
+    return lattice.holding(transformed(np.linalg.inv(warp.affine), lattice.points() + warp.shift.on_grid_of(lattice)))
+
+
+def _box_round(share: Image, points: Image) -> Box:
+    """The part of the lattice whose `points` fall on a map. Every third point is enough to find it."""
+    falls = within(transformed(np.linalg.inv(share.affine), points.data[:, ::3, ::3, ::3]), share.shape)
+    box = bounding_box(falls, 1) if falls.any() else (slice(0, 1),) * 3
+    return tuple(slice(3 * edge.start, 3 * edge.stop - 2) for edge in box)
+
+
+def _box_on(grid: Image, part: Image) -> Box:
+    """The voxels of `grid` that lie within a parallel grid."""
+    low, high = transformed(np.linalg.solve(grid.affine, part.affine), np.array([(1, 1, 1), part.shape]).T - 1).T
+    low = np.minimum(np.rint(low), np.array(grid.shape) - 1)
+    return tuple(slice(int(first), int(last + 1.5)) for first, last in zip(low, high, strict=True))
+
+
+def _cells(warp: Warp, mask: Image) -> tuple[np.ndarray, np.ndarray]:
+    points = _atlas_points(warp, mask.lattice(CELL_MM))
+    x, y, z = (
+        np.rint(np.arange(size) * step / CELL_MM).astype(np.int32)
+        for size, step in zip(mask.shape, mask.spacing, strict=True)
+    )
+    nodes = ((x[:, None] * points.shape[1] + y)[:, :, None] * points.shape[2] + z)[mask.data]
+    used, cells = distinct(nodes, points.data[0].size)
+    return cells, points.data.reshape(3, -1)[:, used]
+
+
+def distinct(indices: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """As np.unique with its inverse, for `indices` below `count`, without sorting."""
+    present = np.zeros(count, bool)
+    present[indices] = True
+    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1).take(indices)
