@@ -13,6 +13,9 @@ CSF, GM, WM = range(len(TISSUES))
 PRIOR_STEPS = 12  # a prior is stored as minus its log, in this many steps to the unit
 GUIDE_SIGMAS_MM = {"coarse": 5.0, "middle": 3.0, "fine": 1.5}  # the blur at each level of affine registration
 
+Side = Literal["left", "right"]
+SIDES: tuple[Side, Side] = ("left", "right")
+
 
 @dataclass(frozen=True)
 class Structure:
@@ -20,7 +23,17 @@ class Structure:
 
     name: str
     label: int
-    side: Literal["left", "right"] | None = None
+    side: Side | None = None
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """A part of the cerebral cortex on one side. `term` is what a sentence calls it, with its side."""
+
+    name: str
+    term: str
+    lobe: str
+    side: Side
 
 
 @dataclass(frozen=True)
@@ -68,6 +81,7 @@ class Atlas:
     read_map : gives one map by its name
     read_guide : gives the points (3, n) that guide affine registration, and the template's detail (n, maps) there
     regions : each tissue has at least one, and its first takes whatever the others do not
+    parcels : of the first grey region, in pairs of left and right. The map `parcels` numbers the pairs from 0
     """
 
     space: str
@@ -75,6 +89,7 @@ class Atlas:
     read_guide: Callable[[str], tuple[np.ndarray, np.ndarray]]
     regions: tuple[Region, ...]
     sizes: Sizes
+    parcels: tuple[Parcel, ...] = ()
     _kept: dict[object, Image] = field(default_factory=dict, repr=False)
 
     def maps(self, *names: str) -> Image:

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from mriseg.atlas.atlas import CSF, GM, WM, Atlas, Region, Sizes, Structure
+from mriseg.atlas.harvard_oxford import PARCELS
 from mriseg.resampling import Image
 
 SPACE = "MNI152NLin2009cAsym"
-DEPTH_STEPS = 4  # to the millimetre
+STEPS = {"depth": 4, "parcels": 1}  # stored to the unit of a map; the others have 255
 _DATA = Path(__file__).parent / "data"
 
 
@@ -57,7 +58,7 @@ _SIZES = Sizes(
 
 @cache
 def icbm152() -> Atlas:
-    return Atlas(SPACE, _read_map, _read_guide, REGIONS, _SIZES)
+    return Atlas(SPACE, _read_map, _read_guide, REGIONS, _SIZES, PARCELS)
 
 
 @cache
@@ -67,7 +68,7 @@ def _stored(file: str) -> Mapping[str, np.ndarray]:
 
 def _read_map(name: str) -> Image:
     archive = next(archive for archive in map(_stored, ("template.npz", "anatomy.npz")) if name in archive)
-    return Image(archive[name] * np.float32(1 / (DEPTH_STEPS if name == "depth" else 255)), archive[f"{name}-affine"])
+    return Image(archive[name] * np.float32(1 / STEPS.get(name, 255)), archive[f"{name}-affine"])
 
 
 @cache

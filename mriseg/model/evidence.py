@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mriseg.atlas.atlas import PRIOR_STEPS, Region
+from mriseg.atlas.atlas import PRIOR_STEPS, Parcel, Region
 from mriseg.model.local_functions import LocalFunctions
 from mriseg.model.model import INTENSITY_STEPS
+from mriseg.preprocess.anatomy import Anatomy
 
 NEVER = 255
 MISSING = np.iinfo(np.int16).min
-PER_VOXEL = ("intensities", "sites", "priors", "neighbours", "alternatives", "left")
+PER_VOXEL = ("intensities", "sites", "priors", "neighbours", "alternatives", "left", "parcels")
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Evidence:
     neighbours : (K, n) uint8, the share of the surrounding voxels that look like each class, out of 255
     alternatives : (a, n) uint8, minus the log of the truth of each of the model's alternatives, in PRIOR_STEPS
     left : (n,) whether a voxel lies to the left of the atlas's midline
+    parcels : (n,) uint8, the nearest of `parcel_names`, counted from 1
     """
 
     intensities: np.ndarray
@@ -54,6 +56,8 @@ class Evidence:
     neighbours: np.ndarray | None = None
     alternatives: np.ndarray | None = None
     left: np.ndarray | None = None
+    parcels: np.ndarray | None = None
+    parcel_names: tuple[Parcel, ...] = ()
     rates: Rates = Rates()
 
     def __len__(self) -> int:
@@ -62,6 +66,13 @@ class Evidence:
     def __getitem__(self, voxels: slice | np.ndarray) -> "Evidence":
         parts = {name: getattr(self, name) for name in PER_VOXEL}
         return replace(self, **{name: part[..., voxels] for name, part in parts.items() if part is not None})
+
+    def placed_in(self, anatomy: Anatomy) -> "Evidence":
+        """With the names of its regions, and each voxel's side and parcel."""
+        atlas = anatomy.atlas
+        return replace(
+            self, regions=atlas.regions, left=anatomy.left, parcels=anatomy.parcels, parcel_names=atlas.parcels
+        )
 
     def values(self) -> np.ndarray:
         """(d, n) float32 intensities in a model's units, NaN where missing."""

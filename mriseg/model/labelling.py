@@ -37,7 +37,7 @@ def gather_evidence(model: Model, prepared: Prepared) -> Evidence:
     anatomy = prepared.anatomy
     evidence = Evidence(stored_intensities(prepared.values), *locate(model, anatomy, prepared.values))
     if anatomy:
-        evidence = replace(evidence, regions=anatomy.atlas.regions, left=anatomy.left, priors=_priors(model, anatomy))
+        evidence = replace(evidence.placed_in(anatomy), priors=_priors(model, anatomy))
         evidence = replace(evidence, alternatives=alternatives_of(model, evidence, anatomy, prepared.mask))
     looks = np.concatenate(in_chunks(lambda part: likeliest_class(model, evidence[part]), len(evidence)))
     evidence = replace(evidence, neighbours=neighbour_shares(looks, len(model.classes), prepared.mask))

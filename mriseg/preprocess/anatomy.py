@@ -31,6 +31,7 @@ class Anatomy:
     priors : (3, n) uint8, minus the log of each tissue's prior, in PRIOR_STEPS
     deep_white : (n,) where the atlas allows no grey matter, and lesions are common
     left : (n,) whether a voxel lies to the left of the atlas's midline
+    parcels : (n,) uint8, the nearest of the atlas's parcels, counted from 1; None if it has none
     extents : of every region but each tissue's first
     cells : (n,) the index of each voxel's cell
     cell_points : (3, cells) in the atlas's millimetres
@@ -41,6 +42,7 @@ class Anatomy:
     priors: np.ndarray
     deep_white: np.ndarray
     left: np.ndarray
+    parcels: np.ndarray | None
     extents: dict[Region, Extent]
     cells: np.ndarray
     cell_points: np.ndarray
@@ -54,7 +56,7 @@ class Anatomy:
             kept = (own := numbers[extent.voxels]) >= 0
             extents[region] = Extent(own[kept], extent.shares[kept])
         parts = {name: getattr(self, name)[..., voxels] for name in ("priors", "deep_white", "left", "cells")}
-        return replace(self, extents=extents, **parts)
+        return replace(self, extents=extents, parcels=None, **parts)
 
 
 def carry_anatomy(atlas: Atlas, warp: Warp, mask: Image) -> Anatomy:
@@ -76,7 +78,8 @@ def carry_anatomy(atlas: Atlas, warp: Warp, mask: Image) -> Anatomy:
     regions = [region for region in atlas.regions if region not in atlas.main_regions]
     extents = dict(zip(regions, in_parallel(extent_of, regions), strict=True))
     left = (points.holding(points.data[0]).on_grid_of(mask) < 0)[mask.data]
-    return Anatomy(atlas, warp, np.stack(priors), deep_white > 128, left, extents, *_cells(warp, mask))
+    parcels = _parcels(atlas, points, mask) + ~left if atlas.parcels else None
+    return Anatomy(atlas, warp, np.stack(priors), deep_white > 128, left, parcels, extents, *_cells(warp, mask))
 
 
 def voxel_numbers(mask: np.ndarray) -> np.ndarray:
@@ -84,6 +87,22 @@ def voxel_numbers(mask: np.ndarray) -> np.ndarray:
     numbers = np.full(mask.shape, -1, np.int32)
     numbers[mask] = np.arange(np.count_nonzero(mask), dtype=np.int32)
     return numbers
+
+
+def _parcels(atlas: Atlas, points: Image, mask: Image) -> np.ndarray:
+    """(n,) the number of the left parcel of each voxel's pair."""
+    pairs = atlas.maps("parcels")
+    nearest = np.rint(transformed(np.linalg.inv(pairs.affine), points.data)).astype(np.int32)
+    numbers = pairs.data.take(np.ravel_multi_index(tuple(nearest), pairs.shape, mode="clip")).astype(np.uint8) * 2 + 1
+    for axis, nodes in enumerate(_nearest_nodes(mask, LATTICE_MM)):
+        numbers = numbers.take(nodes, axis)
+    return numbers[mask.data]
+
+
+def _nearest_nodes(grid: Image, millimetres: float) -> list[np.ndarray]:
+    """Along each axis, each voxel's nearest node on the grid's lattice."""
+    lines = zip(grid.shape, grid.spacing, strict=True)
+    return [np.rint(np.arange(size) * step / millimetres).astype(np.int32) for size, step in lines]
 
 
 def _atlas_points(warp: Warp, lattice: Image) -> Image:
@@ -106,10 +125,7 @@ def _box_on(grid: Image, part: Image) -> Box:
 
 def _cells(warp: Warp, mask: Image) -> tuple[np.ndarray, np.ndarray]:
     points = _atlas_points(warp, mask.lattice(CELL_MM))
-    x, y, z = (
-        np.rint(np.arange(size) * step / CELL_MM).astype(np.int32)
-        for size, step in zip(mask.shape, mask.spacing, strict=True)
-    )
+    x, y, z = _nearest_nodes(mask, CELL_MM)
     nodes = ((x[:, None] * points.shape[1] + y)[:, :, None] * points.shape[2] + z)[mask.data]
     used, cells = distinct(nodes, points.data[0].size)
     return cells, points.data.reshape(3, -1)[:, used]

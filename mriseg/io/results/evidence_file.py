@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from isal import igzip
 
-from mriseg.atlas.atlas import Region
+from mriseg.atlas.atlas import Parcel, Region
 from mriseg.io.gzipping import gzipped
 from mriseg.io.refusal import Unusable, naming, require_content
 from mriseg.io.results.formats import VERSION_KEY, Stored, stamped, upgraded
@@ -32,6 +32,7 @@ class _Constants:
 
     rates: Rates
     regions: tuple[Region, ...] = ()
+    parcel_names: tuple[Parcel, ...] = ()
 
 
 def storable_warp(warp: Warp, brain: Image) -> Warp:
@@ -44,7 +45,8 @@ def evidence_bytes(evidence: Evidence, positions: np.ndarray, warp: Warp | None 
     """`positions` (n,) are the voxels' flat indices in the labels' Fortran order."""
     arrays = {name: part for name in PER_VOXEL if (part := getattr(evidence, name)) is not None}
     arrays |= {name: getattr(evidence.functions, name) for name in _FUNCTION_KEYS}
-    arrays["constants"] = np.array(json.dumps(to_json(_Constants(evidence.rates, evidence.regions))).encode())
+    constants = _Constants(evidence.rates, evidence.regions, evidence.parcel_names)
+    arrays["constants"] = np.array(json.dumps(to_json(constants)).encode())
     if warp:
         arrays |= zip(_WARP_KEYS, (warp.affine, warp.shift.data.astype(np.float16), warp.shift.affine), strict=True)
     archive = io.BytesIO()
@@ -72,6 +74,7 @@ def read_evidence(path: Path, model: Model, n_voxels: int) -> tuple[Evidence, np
             raise Unusable("is damaged", _REMEDY) from None
         warp = _warp(*(arrays.pop(key) for key in _WARP_KEYS)) if arrays.keys() >= set(_WARP_KEYS) else None
         fits = _fits_grid(steps, n_voxels) and _fits_model(arrays, model, len(steps))
+        fits = fits and np.max(arrays.get("parcels", 0)) <= len(constants.parcel_names)
         if not (fits and _are_sound(functions, arrays["sites"], len(model.contrasts), len(constants.regions))):
             raise Unusable("does not match the model and the images beside it", _REMEDY)
     evidence = Evidence(functions=functions, **arrays)
@@ -104,8 +107,7 @@ def _fits_model(arrays: dict[str, np.ndarray], model: Model, count: int) -> bool
     }
     if model.has_priors:
         wanted |= {"priors": (np.uint8, each_class), "alternatives": (np.uint8, (len(model.alternatives), count))}
-    if "left" in arrays:
-        wanted["left"] = (bool, (count,))
+    wanted |= {name: (kind, (count,)) for name, kind in (("left", bool), ("parcels", np.uint8)) if name in arrays}
     return {name: (array.dtype, array.shape) for name, array in arrays.items()} == wanted
 
 

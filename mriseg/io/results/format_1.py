@@ -31,7 +31,7 @@ def with_regions(
     mask = in_working_order(Image(spread_out(np.ones(len(positions), bool), positions, grid), grid.affine))
     anatomy = carry_anatomy(atlas, warp, mask.cropped(bounding_box(mask.data, 2)))
     functions, sites = locate(model, anatomy, evidence.values())
-    return replace(evidence, functions=functions, sites=sites, regions=atlas.regions, left=anatomy.left)
+    return replace(evidence.placed_in(anatomy), functions=functions, sites=sites)
 
 
 def with_stored_maps(
