@@ -23,8 +23,8 @@ ICBM_FILES = {
     "GM": "gm",
     "WM": "wm",
 }
-# Voxel size in millimetres, iterations, and the smoothing of the displacement in voxels.
-DEMONS_LEVELS = ((4, 40, 1.2), (2, 40, 1.5), (1, 20, 2.0))
+# Stiff: a supple warp would pull the thalamus's edge in to where the template's intensity changes.
+DEMONS_VOXEL_MM, DEMONS_ITERATIONS, DEMONS_SIGMA_MM = 4, 40, 10
 
 
 class Wheels:
@@ -138,16 +138,14 @@ def _registration(template: sitk.Image, maps: list[sitk.Image]) -> sitk.Transfor
     method.SetInitialTransform(affine)
     method.Execute(template, drawn(affine))
 
-    transform, field = affine, sitk.TransformToDisplacementField(sitk.Transform(), sitk.sitkVectorFloat64, [2] * 3)
-    for millimetres, iterations, smoothing in DEMONS_LEVELS:
-        pair = (template, max(millimetres / 2, 1)), (sitk.Resample(drawn(transform), template, affine), millimetres / 2)
-        fixed, moving = (sitk.Shrink(sitk.SmoothingRecursiveGaussian(*each), [millimetres] * 3) for each in pair)
-        demons = sitk.FastSymmetricForcesDemonsRegistrationFilter()
-        demons.SetNumberOfIterations(iterations)
-        demons.SetStandardDeviations(smoothing)
-        field = demons.Execute(fixed, moving, sitk.Resample(field, fixed, useNearestNeighborExtrapolator=True))
-        transform = sitk.CompositeTransform([affine, sitk.DisplacementFieldTransform(sitk.Image(field))])
-    return transform
+    fixed, moving = (
+        sitk.Shrink(sitk.SmoothingRecursiveGaussian(image, DEMONS_VOXEL_MM / 2), [DEMONS_VOXEL_MM] * 3)
+        for image in (template, sitk.Resample(drawn(affine), template, affine))
+    )
+    demons = sitk.FastSymmetricForcesDemonsRegistrationFilter()
+    demons.SetNumberOfIterations(DEMONS_ITERATIONS)
+    demons.SetStandardDeviations(DEMONS_SIGMA_MM / DEMONS_VOXEL_MM)
+    return sitk.CompositeTransform([affine, sitk.DisplacementFieldTransform(demons.Execute(fixed, moving))])
 
 
 def _to_itk(image: Image) -> sitk.Image:

@@ -15,7 +15,7 @@ from scipy import ndimage
 from mriseg.atlas.atlas import CSF, GM, PRIOR_STEPS, TISSUES, WM
 from mriseg.atlas.harvard_oxford import TERMS
 from mriseg.atlas.icbm152 import REGIONS, STEPS
-from mriseg.atlas.priors import FAR_COST, PRIOR_WEIGHT, depth_in, distance_to, prior_costs, ramp
+from mriseg.atlas.priors import FAR_COST, LEAST_PROBABILITY, PRIOR_WEIGHT, depth_in, distance_to, prior_costs, ramp
 from mriseg.resampling import Image, blur, bounding_box
 
 DATA = Path(__file__).parents[1] / "mriseg/atlas/data"
@@ -25,30 +25,28 @@ DEEP_BOX_MM = ((-56, -68, -53), (56, 48, 43))  # the nuclei and the hippocampi, 
 
 # SAMSEG's labels that no region of ours has a number for. Whatever a mask keeps outside the brain is fluid.
 ALSO = {"sulci": (0, 24, 72, 165, 258, 259), "cerebral-white": (77,), "putamen": (30, 62, 80), "ventral-dc": (85,)}
-# Harvard-Oxford's name for a region, and its share in the mean of the two atlases.
-HARVARD_OXFORD = {
-    "thalamus": ("Thalamus", 0.5),
-    "caudate": ("Caudate", 0.5),
-    "putamen": ("Putamen", 0.5),
-    "pallidum": ("Pallidum", 0.5),
-    "hippocampus": ("Hippocampus", 0.5),
-    "amygdala": ("Amygdala", 0.0),
-    "accumbens": ("Accumbens", 0.5),
-    "brainstem": ("Brain-Stem", 0.0),
-}
-ODDS = {"thalamus": 2.5, "choroid-plexus": 0.5}
-FLOOR = {"amygdala": 0.6, "hippocampus": 0.3, "putamen": 0.3, "choroid-plexus": 0.3}
+VENTRAL_GREY_SHARE = 0.4  # of the ventral diencephalon: the hypothalamus, substantia nigra and other nuclei
+# These are the mean of the two atlases. Harvard-Oxford's thalamus takes in the fornix, and its amygdala cortex.
+AVERAGED = ("caudate", "putamen", "pallidum", "hippocampus", "accumbens")
+# These have sharp edges, which the registration finds, so a power trims the spread between people.
+TRIMMED, TRIMMING_POWER = ("caudate", "putamen", "amygdala"), 1.4
+THALAMUS_ODDS = 6  # against white matter: its lateral nuclei are as bright, and nothing but the prior speaks for them
+PLEXUS_ODDS = 3  # the choroid plexus wanders so much that it is likeliest nowhere
+DARKER_THAN_WHITE = ("hippocampus", "amygdala", "caudate", "putamen", "accumbens")
+# Grey matter that no atlas names lies beside some regions: the claustrum, the basal forebrain and the choroid
+# fissure's walls. This is its weight against the region, where the region's tissue is improbable.
+UNNAMED_NEIGHBOURS = {"amygdala": 0.6, "hippocampus": 0.3, "putamen": 0.3, "choroid-plexus": 6}
+HALO, HALO_MM = 0.02, 2.5  # round each region, so that the nearest takes a place that none has
+
 NUCLEI = ("thalamus", "caudate", "putamen", "pallidum", "accumbens", "ventral-dc", "ventral-dc-grey")
 DEEP = (*NUCLEI, "hippocampus", "amygdala", "brainstem", "lateral-ventricle", "choroid-plexus", "third-ventricle")
-DEEP_WEIGHT = 1.0  # of the prior, where brains differ less than in their folds
-DEEP_BLUR = 1.0
-SPILL = 0.02
-GREY_WEIGHT = 2.0
-LEAST = 0.02
-VG = 0.4
+# Powers on the priors in those regions, where brains differ less than in their folds. Grey matter's is the greater,
+# because a mixture of fluid and white matter looks just like it.
+DEEP_WEIGHTS = (1.0, 2.0, 1.0)
+
 PARCEL_BLUR_MM = 1.5
-PARIETO_OCCIPITAL_MM = (-80, 40)
-SLOPE = 1.0
+LEAST_PARCEL_PERCENT = 2
+PARIETO_OCCIPITAL_MM = (-80, 40)  # (y, z) where that sulcus meets the surface; the border runs down and forward
 
 
 def template_maps(wheels: Wheels) -> dict[str, Image]:
@@ -68,30 +66,48 @@ def template_maps(wheels: Wheels) -> dict[str, Image]:
 
 
 def region_probabilities(
-    mesh: dict[int, np.ndarray], harvard: dict[str, np.ndarray], grid: Image
+    mesh: dict[int, np.ndarray], harvard: dict[str, np.ndarray], template: Image
 ) -> dict[str, np.ndarray]:
-    """They sum to 1. What the nuclei gain or lose in the mean of two atlases, their surroundings make up."""
+    """On the grid of the T1w `template`, and summing to 1."""
     found = {}
     for region in REGIONS:
         labels = {*(structure.label for structure in region.structures), *ALSO.get(region.key, ())}
         found[region.key] = sum(mesh[label] / np.float32(255) for label in labels)
-    found["ventral-dc-grey"] *= VG
-    found["ventral-dc"] *= 1 - VG
-    for key, (name, share) in HARVARD_OXFORD.items():
-        theirs = sum(values / np.float32(100) for title, values in harvard.items() if title.endswith(name))
-        found[key] = (1 - share) * found[key] + share * theirs
-    nuclei = sum(found[key] for key in HARVARD_OXFORD)
-    around = {key: _spilt(values, grid) for key, values in found.items() if key not in HARVARD_OXFORD}
-    scale = np.maximum(1 - nuclei, 0) / (sum(around.values()) + 1e-9)
+    found["ventral-dc-grey"] *= VENTRAL_GREY_SHARE
+    found["ventral-dc"] *= 1 - VENTRAL_GREY_SHARE
+    for key in AVERAGED:
+        theirs = sum(values / np.float32(100) for title, values in harvard.items() if title.casefold().endswith(key))
+        found[key] = (found[key] + theirs) / 2
+    for key in TRIMMED:
+        found[key] **= TRIMMING_POWER
+
+    # What the nuclei gain or lose by that, their surroundings make up.
+    fixed = (*AVERAGED, "thalamus", "amygdala", "brainstem")
+    around = {key: _with_halo(values, template) for key, values in found.items() if key not in fixed}
+    scale = np.maximum(1 - sum(found[key] for key in fixed), 0) / (sum(around.values()) + 1e-9)
     found |= {key: values * scale for key, values in around.items()}
-    found = {key: values * ODDS.get(key, 1) for key, values in found.items()}
+
+    rivals = [region.key for region in REGIONS if region.tissue == WM or region.key == "ventral-dc-grey"]
+    own, theirs = found["thalamus"], sum(found[key] for key in rivals)
+    scale = (own + theirs) / (THALAMUS_ODDS * own + theirs + 1e-6)
+    found |= {key: found[key] * scale for key in rivals} | {"thalamus": THALAMUS_ODDS * own * scale}
+    found["choroid-plexus"] *= PLEXUS_ODDS
+    found = _held_to_template(found, template.data)
     total = sum(found.values()) + 1e-9
     return {key: values / total for key, values in found.items()}
 
 
-def _spilt(values: np.ndarray, grid: Image) -> np.ndarray:
-    """With a faint halo, so that the nearest region takes a place that none has."""
-    return values + np.float32(SPILL) * blur(values, 2.5 / grid.spacing)
+def _held_to_template(found: dict[str, np.ndarray], t1: np.ndarray) -> dict[str, np.ndarray]:
+    """Scans are registered to the template, so a region is improbable where that plainly shows another tissue."""
+    fluid, solid, white = ramp(t1, 58, 42), ramp(t1, 60, 72), ramp(t1, 78, 86)
+    scales = {region.key: 1 - 0.9 * fluid for region in REGIONS if region.compact and region.tissue != CSF}
+    scales |= {key: scales[key] * (1 - 0.8 * white) for key in DARKER_THAN_WHITE}
+    scales["choroid-plexus"] = 1 - 0.85 * solid
+    return {key: values * scales.get(key, 1) for key, values in found.items()}
+
+
+def _with_halo(values: np.ndarray, grid: Image) -> np.ndarray:
+    return values + np.float32(HALO) * blur(values, HALO_MM / grid.spacing)
 
 
 def anatomy_maps(template: dict[str, Image], found: dict[str, np.ndarray], grid: Image) -> dict[str, Image]:
@@ -100,58 +116,68 @@ def anatomy_maps(template: dict[str, Image], found: dict[str, np.ndarray], grid:
     tissues = np.stack([sum(found[region.key] for region in REGIONS if region.tissue == index) for index in range(3)])
     # The template's own tissue maps follow its folds, but come from intensity alone: they call the nuclei partly
     # white, and the ventricles' walls grey.
-    deep = np.clip(3 * blur(sum(found[key] for key in DEEP), DEEP_BLUR / grid.spacing), 0, 1)
+    deep = np.clip(3 * blur(sum(found[key] for key in DEEP), 1 / grid.spacing), 0, 1)
     folds = blur(np.stack([template[name].at(points) for name in TISSUES]), 1 / grid.spacing)
     probabilities = grid.holding(deep * tissues + (1 - deep) * folds)
-    fluid, grey, white = probabilities.data
-    lentiform, brainstem = found["putamen"] + found["pallidum"], found["brainstem"]
-    weight = PRIOR_WEIGHT + deep * (DEEP_WEIGHT - PRIOR_WEIGHT)
-    costs = prior_costs(probabilities, fluid + grey - lentiform > 0.3, weight)
-    costs[GM] -= (GREY_WEIGHT - DEEP_WEIGHT) * deep * (1 - brainstem) * np.log(grey + LEAST)
-    costs[CSF] += FAR_COST * np.clip(2 * found["pallidum"], 0, 1)  # iron makes it as dark on T2w as bone
-    # The brainstem has nuclei that no map shows; the rest of the brain is covered by cortex.
-    costs[GM] -= (costs[GM] + weight * np.log(grey + 0.02)) * ramp(brainstem, 0.3, 0.7)
-    bare = distance_to(grid.holding(brainstem + found["ventral-dc"] + found["ventral-dc-grey"] > 0.5)) < 8
-    costs[WM] += FAR_COST / 2 * ramp(template["depth"].at(points), 2.5, 0) * ~bare
-    maps = {
-        f"prior-{name}": cost * PRIOR_STEPS / 255 for name, cost in zip(TISSUES, costs - costs.min(axis=0), strict=True)
-    }
+    costs = _prior_costs(probabilities, found, deep, template["depth"].at(points))
+    maps = {f"prior-{name}": cost * PRIOR_STEPS / 255 for name, cost in zip(TISSUES, costs, strict=True)}
 
-    ventricles = found["lateral-ventricle"] > 0.5
-    from_grey, from_ventricles = (distance_to(grid.holding(mask)) for mask in (grey > 0.3, ventricles))
-    maps["deep-white"] = ramp(from_grey, 2, 4) * ramp(from_ventricles, 23, 21) * ramp(white, 0, 0.4) * (1 - brainstem)
+    _, grey, white = probabilities.data
+    from_grey, from_ventricles = (
+        distance_to(grid.holding(mask)) for mask in (grey > 0.3, found["lateral-ventricle"] > 0.5)
+    )
+    maps["deep-white"] = ramp(from_grey, 2, 4) * ramp(from_ventricles, 23, 21) * ramp(white, 0, 0.4)
+    maps["deep-white"] *= 1 - found["brainstem"]
     maps["ventricles"] = found["lateral-ventricle"]
-    maps["intermingled"] = brainstem + sum(found[key] for key in NUCLEI if key != "caudate")
-    images = {name: grid.holding(values) for name, values in maps.items()}
+    maps["intermingled"] = found["brainstem"] + sum(found[key] for key in NUCLEI if key != "caudate")
+    return {name: grid.holding(values) for name, values in maps.items()} | _shares(found, tissues, grid)
 
-    for tissue in range(len(TISSUES)):
-        main, *others = (region.key for region in REGIONS if region.tissue == tissue)
-        spilt = {key: _spilt(found[key], grid) for key in (main, *others)}
-        total = sum(spilt.values()) + 1e-3
-        for key in others:
-            share = grid.holding(spilt[key] / (total + FLOOR.get(key, 0) * (1 - tissues[tissue])))
-            images[f"region-{key}"] = share.cropped(bounding_box(share.data > 0.02, 1))
-    return images
+
+def _prior_costs(probabilities: Image, found: dict[str, np.ndarray], deep: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """(3, ...) minus the log of each tissue's prior; the likeliest has 0."""
+    fluid, grey, _ = probabilities.data
+    weights = np.stack([PRIOR_WEIGHT + deep * (weight - PRIOR_WEIGHT) for weight in DEEP_WEIGHTS])
+    costs = prior_costs(probabilities, fluid + grey - found["putamen"] - found["pallidum"] > 0.3, weights)
+    costs[CSF] += FAR_COST * np.clip(2 * found["pallidum"], 0, 1)  # iron makes it as dark on T2w as bone
+    # The brainstem has nuclei that no map shows, and no cortex to cover it.
+    costs[GM] -= (costs[GM] + np.log(grey + LEAST_PROBABILITY)) * ramp(found["brainstem"], 0.3, 0.7)
+    stalk = found["brainstem"] + found["ventral-dc"] + found["ventral-dc-grey"] > 0.5
+    costs[WM] += FAR_COST / 2 * ramp(depth, 2.5, 0) * (distance_to(probabilities.holding(stalk)) >= 8)
+    return costs - costs.min(axis=0)
+
+
+def _shares(found: dict[str, np.ndarray], tissues: np.ndarray, grid: Image) -> dict[str, Image]:
+    shares = {}
+    for tissue, probability in enumerate(tissues):
+        own = {region.key: _with_halo(found[region.key], grid) for region in REGIONS if region.tissue == tissue}
+        total = sum(own.values()) + 1e-3
+        for key in list(own)[1:]:
+            share = grid.holding(own[key] / (total + UNNAMED_NEIGHBOURS.get(key, 0) * (1 - probability)))
+            shares[f"region-{key}"] = share.cropped(bounding_box(share.data > 0.02, 1))
+    return shares
 
 
 def parcel_map(harvard: dict[str, np.ndarray], grid: Image) -> Image:
     """At every voxel, the index of the likeliest pair of parcels, or of the nearest."""
 
+    def words(name: str) -> list[str]:
+        return re.findall("[a-z]+", name.casefold())
+
     def both_sides(term: str) -> np.ndarray:
-        wanted = re.sub(r"\W+", "_", term.replace("parietal part", "superior division")).casefold()
-        titles = (
-            title for title in harvard if re.sub(r"\W+", "_", title).casefold().partition("_")[2].startswith(wanted)
-        )
+        wanted = words(term.replace("parietal part", "superior division"))
+        titles = (title for title in harvard if words(title)[1:][: len(wanted)] == wanted)
         left, right = (harvard[title].astype(np.float32) for title in titles)
         return blur(left + right, PARCEL_BLUR_MM / grid.spacing)
 
     terms = [term for lobe in TERMS.values() for term in lobe]
     probabilities = np.stack([both_sides(term) for term in terms])
     _, y, z = grid.points()
-    parietal = (z - PARIETO_OCCIPITAL_MM[1]) + SLOPE * (y - PARIETO_OCCIPITAL_MM[0]) > 0
+    parietal = y + z > sum(PARIETO_OCCIPITAL_MM)
     probabilities[terms.index("lateral occipital cortex, parietal part")] *= parietal
     probabilities[terms.index("lateral occipital cortex, superior division")] *= ~parietal
-    nearest = ndimage.distance_transform_edt(probabilities.max(axis=0) < 2, return_distances=False, return_indices=True)
+    nearest = ndimage.distance_transform_edt(
+        probabilities.max(axis=0) < LEAST_PARCEL_PERCENT, return_distances=False, return_indices=True
+    )
     return grid.holding(probabilities.argmax(axis=0)[*nearest])
 
 

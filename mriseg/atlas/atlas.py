@@ -45,6 +45,7 @@ class Region:
     term : what a sentence calls it
     structures : the left and the right one, or a single one
     compact : whether it is solid and small, so that the atlas alone finds its core, and its look may change quickly
+    uniform : whether it takes its class's prototype, and has no maps
     looks_like : a tissue that it resembles more than the one that it counts as
     """
 
@@ -53,6 +54,7 @@ class Region:
     tissue: int
     structures: tuple[Structure, ...] = ()
     compact: bool = False
+    uniform: bool = False
     looks_like: int | None = None
 
 

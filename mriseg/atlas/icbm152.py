@@ -20,12 +20,13 @@ def _paired(name: str, left: int, right: int) -> tuple[Structure, ...]:
     return Structure(f"Left-{name}", left, "left"), Structure(f"Right-{name}", right, "right")
 
 
-# Structures have FreeSurfer's names and numbers.
+# Structures have FreeSurfer's names and numbers. The prototype of CSF comes from the lateral ventricles, and the sulci
+# hold too little pure fluid to learn from.
 REGIONS = (
-    Region("sulci", "sulci and cisterns", CSF, (Structure("CSF", 24),)),
-    Region("lateral-ventricle", "lateral ventricle", CSF, _paired("Lateral-Ventricle", 4, 43)),
+    Region("sulci", "sulci and cisterns", CSF, (Structure("CSF", 24),), uniform=True),
+    Region("lateral-ventricle", "lateral ventricle", CSF, _paired("Lateral-Ventricle", 4, 43), uniform=True),
     Region("temporal-horn", "inferior lateral ventricle", CSF, _paired("Inf-Lat-Vent", 5, 44)),
-    Region("third-ventricle", "third ventricle", CSF, (Structure("3rd-Ventricle", 14),)),
+    Region("third-ventricle", "third ventricle", CSF, (Structure("3rd-Ventricle", 14),), compact=True),
     Region("fourth-ventricle", "fourth ventricle", CSF, (Structure("4th-Ventricle", 15),)),
     Region("choroid-plexus", "choroid plexus", CSF, _paired("choroid-plexus", 31, 63), looks_like=GM),
     Region("cortex", "cerebral cortex", GM, _paired("Cerebral-Cortex", 3, 42)),

@@ -29,7 +29,6 @@ ROWS_WITHOUT_A_MAP = 3000
 ROWS_PER_TISSUE = 4000
 FEWEST_OF_ITS_OWN = 500  # a quarter with less of a tissue, as is usual for fluid, learns it from the whole brain
 TUNING_STEPS = 2
-WIDENING = 1.15  # on the deviation of unmixed voxels
 POOLING = 1 / 3  # how far, in logs, a tissue's width moves towards that of grey and white matter
 
 
@@ -192,4 +191,4 @@ def _widths(rows: np.ndarray, unmixed: np.ndarray, centres: np.ndarray) -> np.nd
     """(3, d) from how far each tissue's `unmixed` (3, n) voxels lie from its prototype."""
     misses = (rows[own] - centre for own, centre in zip(unmixed, centres, strict=True))
     deviations = np.array([[robust_deviation(column) for column in miss.T] for miss in misses])
-    return WIDENING * deviations ** (1 - POOLING) * deviations[GM:].mean(axis=0) ** POOLING
+    return deviations ** (1 - POOLING) * deviations[GM:].mean(axis=0) ** POOLING

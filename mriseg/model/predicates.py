@@ -17,7 +17,7 @@ from mriseg.model.model import Alternative, Model
 
 PRIOR, NEIGHBOURS = "place", "neighbours"  # the clauses' names in explanations
 VESSEL_COST = 5.0  # minus log truth; white matter's shoulder stops short of what is no tissue at all
-NEIGHBOURS_PRECISION = 8.0  # of the neighbours' guess at a mixture's share, which errs by about a third
+NEIGHBOURS_PRECISION = 12.0  # of the neighbours' guess at a mixture's share: that of a uniform draw
 STRANGER = 0.05  # a class can reach into a voxel although no neighbour is mostly of it
 LEAST_LENGTH = 6  # in squared widths, which the noise adds to the line between two classes
 THIN_CSF_WIDTHS = 1.5  # a thin layer of fluid shifts grey matter by at least this, or it would be taken for noise

@@ -43,7 +43,7 @@ class Epoch:
     thin_csf_power: int = 1
 
 
-EPOCHS = (Epoch(10), Epoch(6), Epoch(5, 5), Epoch(5, 5))
+EPOCHS = (Epoch(10), Epoch(6), Epoch(5, 4), Epoch(4.5, 4))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +57,10 @@ class _Sample:
 
 
 def with_regional_maps(model: Model, prepared: Prepared, n_maps: int, rng: np.random.Generator) -> Model:
-    """The model with `n_maps` maps for each region of the atlas but the sulci, which hold too little pure fluid."""
+    """The model with `n_maps` maps for each region of the atlas that has a look of its own."""
     assert prepared.anatomy
     sample, atlas = _draw(prepared, prepared.anatomy, n_maps, rng), prepared.anatomy.atlas
-    regions = [region for region in atlas.regions if region != atlas.main_regions[CSF]]
+    regions = [region for region in atlas.regions if not region.uniform]
     keys = [region.key for region in regions]
     model = replace(model, regional_maps={region.key: _untrained(model, sample, region, n_maps) for region in regions})
     for epoch in EPOCHS:
