@@ -89,7 +89,7 @@ class Result(ResultData):
 
     @property
     def volume_ranges_ml(self) -> dict[str, tuple[float, float]]:
-        """Each volume if the class lost, and if it won, every voxel where its interval of truth overlaps a rival's."""
+        """Each volume if the class lost, and if it won, every voxel that the intervals of truth leave open."""
         return {name: entry.volume_range_ml for name, entry in self.typed_summary.tissues.items()}
 
     @property
@@ -109,7 +109,7 @@ class Result(ResultData):
     def _explainer(self) -> Explainer:
         wording = wording_of(self.model, self.typed_summary.inputs, self.typed_summary.settings.vocabulary)
         labels = self.maps[keys.LABELS].stored()
-        return Explainer(wording, *self.evidence(), self.atlas, self.warp, labels, self.grid)
+        return Explainer(wording, *self.evidence(), self.warp, labels, self.grid)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False, threads: int | None = None) -> Path:
         """Write every output into `folder`, all or nothing. An earlier result is replaced only with `overwrite`."""

@@ -155,7 +155,7 @@ def _apply(model: Model, subject: Subject, settings: Settings, flags: list[Flag]
         model, evidence, classification.fractions, classification.atypical, voxel_ml, brain.intracranial_ml
     )
     flags = flags + (strokes.flags(model.labels_for(classification.classes)) if strokes else [])
-    summary = summarise(subject, model, classification, measures, settings, flags)
+    summary = summarise(subject, model, evidence, classification, measures, settings, flags)
     masses = ambiguity(model, evidence, classification.classes) if settings.method == EVIDENTIAL_METHOD else {}
     maps = fresh_maps(subject.prepared, subject.grid, positions, model, classification, masses)
     return Result(

@@ -13,10 +13,13 @@ from mriseg import __version__
 from mriseg.api.subject import Subject
 from mriseg.describe.details import details
 from mriseg.describe.result_wording import wording_of
+from mriseg.describe.sentences import sentence
+from mriseg.describe.survey import Survey
 from mriseg.flags import Flag
 from mriseg.io.results.summary import ClassSummary, Corrections, InputImage, Settings, Summary, rounded
 from mriseg.measures.edits import Corrected
 from mriseg.measures.quality import quality_flags
+from mriseg.model.evidence import Evidence
 from mriseg.model.labelling import Classification
 from mriseg.model.model import Model
 from mriseg.model.partial_volume import FRACTION_STEPS
@@ -32,6 +35,7 @@ class _Volume(NamedTuple):
 def summarise(
     subject: Subject,
     model: Model,
+    evidence: Evidence,
     classification: Classification,
     measures: Mapping[str, float | None],
     settings: Settings,
@@ -45,7 +49,7 @@ def summarise(
             model.contrasts, subject.records, prepared.zeros, prepared.units, strict=False
         )
     )
-    wording = wording_of(model, inputs, settings.vocabulary)
+    wording, survey = wording_of(model, inputs, settings.vocabulary), Survey.of(model, evidence, classification)
     volumes_ml = {name: volume.ml for name, volume in volumes.items()}
     checks = quality_flags(model, prepared, volumes_ml, measures["atypical_ml"] or 0)
     tissues = {
@@ -55,8 +59,8 @@ def summarise(
             term=wording.title(index),
             volume_ml=volumes[entry.name].ml,
             volume_range_ml=volumes[entry.name].range_ml,
-            description=wording.sentence(index),
-            details=tuple(details(wording, index)),
+            description=sentence(wording, survey, index),
+            details=tuple(details(wording, survey, index)),
         )
         for index, entry in enumerate(model.classes)
     }

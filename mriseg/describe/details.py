@@ -1,10 +1,13 @@
-"""What else the membership functions say of a class: its rank, its spread, and what tells it from its neighbour."""
+"""What else was learnt of a class: its rank, its spread, how it varies, and what tells it from its neighbour."""
 
 import math
 
 import numpy as np
 
-from mriseg.describe.sentences import Wording, figure, listed
+from mriseg.describe.looks import Look, has_own_maps
+from mriseg.describe.regional_details import hardest_border, variation, within
+from mriseg.describe.survey import Survey
+from mriseg.describe.wording import Wording, figure, listed
 
 # A deviation, as a share of the step to the next class. Their border is then 3, and 1.5, deviations away.
 SPREADS = ((1 / 6, "tight"), (1 / 3, "moderately spread"), (math.inf, "widely spread"))
@@ -16,23 +19,22 @@ FULL_WEIGHT = 0.95
 QUARTERS = 4
 
 
-def details(wording: Wording, index: int) -> list[str]:
-    """Plain sentences about one class."""
-    model = wording.model
-    others = [other for other in range(len(model.classes)) if other != index]
-    found, has_subsets = [], len(model.memberships.centres) > 1
+def details(wording: Wording, survey: Survey, index: int) -> list[str]:
+    """Plain sentences about one class. Unless one names a region, it is of the class's main one."""
+    looks = [survey.main(each).look for each in range(len(wording.model.classes))]
+    others = [other for other in range(len(looks)) if other != index]
+    found, where = [], within(survey, survey.main(index))
     for contrast in wording.contrasts:
-        found.append(f"It is {wording.look(index, contrast)}: {wording.compared(index, others, contrast)}.")
-        found.append(_spread(wording, index, contrast))
-        if has_subsets:
-            found.append(_agreement(wording, index, contrast))
-    if model.names[index] == "CSF" and has_subsets and not model.is_pooled:
-        found.append("A subset with too little of it borrows from the whole brain, which flatters that agreement.")
-    return found + _telling(wording, index, others)
+        look = f"{wording.level(index, contrast)} (typically {wording.typical(looks[index], contrast)}{where})"
+        found.append(f"It is {look}: {wording.compared(index, others, contrast)}.")
+        found += variation(wording, survey, index, contrast)
+        found.append(_spread(wording, looks, index, contrast))
+    found += _telling(wording, looks, index, others) + hardest_border(wording, survey, index)
+    return found + _agreement(wording, survey, index)
 
 
-def _spread(wording: Wording, index: int, contrast: int) -> str:
-    widths, centres = wording.model.widths[:, contrast], wording.model.centres[:, contrast]
+def _spread(wording: Wording, looks: list[Look], index: int, contrast: int) -> str:
+    widths, centres = np.array([(look.widths[contrast], look.centres[contrast]) for look in looks]).T
     width, rest = widths[index], np.delete(widths, index)
     deviation = f"its deviation is {figure(width * wording.units[contrast])}"
     rank = ""
@@ -50,26 +52,41 @@ def _spread(wording: Wording, index: int, contrast: int) -> str:
     )
 
 
-def _agreement(wording: Wording, index: int, contrast: int) -> str:
-    centres, widths = (part[:, index, contrast] for part in (wording.memberships.centres, wording.memberships.widths))
-    span, narrowest, widest = np.ptp(centres), widths.min(), widths.max()
+def _agreement(wording: Wording, survey: Survey, index: int) -> list[str]:
+    """How wide the intervals are, if they have any width."""
+    model, main = wording.model, survey.main(index)
+    count = len(model.memberships.centres)
+    subsets = "four subsets (quarters of the brain)" if count == QUARTERS else f"{count} subsets"
+    if mapped := main.region is not None and has_own_maps(model, index, main.region):
+        count = len(model.regional_maps[main.region.key].widths)
+        subsets = f"{count} maps of the {main.region.term}, each from one of {count} subsets of its voxels,"
+    if model.is_pooled:
+        subsets = "scans that were pooled"
+    if count == 1:
+        return []
+    found = [
+        f"The {'same ones' if contrast else subsets} {_agreeing(wording, main.look, contrast)}."
+        for contrast in wording.contrasts
+    ]
+    if model.names[index] == "CSF" and not (mapped or model.is_pooled):
+        found.append("A subset with too little of it borrows from the whole brain, which flatters that agreement.")
+    return found
+
+
+def _agreeing(wording: Wording, look: Look, contrast: int) -> str:
+    span, narrowest, widest = 2 * look.half_spans[contrast], look.narrowest[contrast], look.widest[contrast]
     # The areas under the two bounds, in closed form and over the root of 2 pi, leaving shoulders aside.
     lower, upper = narrowest * math.erfc(span / narrowest / math.sqrt(8)), widest + span / math.sqrt(2 * math.pi)
-    subsets = "four subsets (quarters of the brain)" if len(centres) == QUARTERS else f"{len(centres)} subsets"
-    if wording.model.is_pooled:
-        subsets = f"{len(centres)} subsets (the scans that were pooled)"
     return (
-        f"The {subsets if contrast == 0 else 'subsets'} {_graded(1 - lower / upper, AGREEMENTS)} "
-        f"{wording.on(contrast)}: their centres differ by up to {figure(span)}, "
-        f"and their deviations by up to {widest / narrowest - 1:.0%}."
+        f"{_graded(1 - lower / upper, AGREEMENTS)} {wording.on(contrast)}: their centres span "
+        f"{figure(span * wording.units[contrast])}, and their deviations differ by {widest / narrowest - 1:.0%}"
     )
 
 
-def _telling(wording: Wording, index: int, others: list[int]) -> list[str]:
+def _telling(wording: Wording, looks: list[Look], index: int, others: list[int]) -> list[str]:
     """Which contrasts tell the class from the one that is most like it."""
     model = wording.model
-    steps = np.abs(model.centres[others] - model.centres[index])
-    raw = steps / np.sqrt((model.widths[others] ** 2 + model.widths[index] ** 2) / 2)
+    raw = np.abs([looks[other].steps_from(looks[index]) for other in others])
     weighed = raw * np.sqrt(model.contrast_weights)  # a power on a Gaussian widens it by the root
     nearest = np.linalg.norm(weighed, axis=1).argmin()
     neighbour, apart, raw = wording.tissue(others[nearest]), weighed[nearest], raw[nearest]
@@ -91,7 +108,7 @@ def _telling(wording: Wording, index: int, others: list[int]) -> list[str]:
         elif weight < FULL_WEIGHT:
             found.append(f"The figure for {name} is marked down, as {blurred}.")
     if np.linalg.norm(apart) < CLEAR:
-        context = "place and neighbours" if model.has_priors else "neighbours"
+        context = "the atlas and the neighbours" if model.has_priors else "neighbours"
         found.append(f"The two overlap in intensity, so {context} decide many of their voxels.")
     return found
 

@@ -8,18 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from mriseg.atlas.atlas import Atlas
 from mriseg.cluster.fuzzy.predicates import Clause, Truths
+from mriseg.describe.decision import Decision
 from mriseg.describe.explanation_text import explanation_text
-from mriseg.describe.places import place_at
-from mriseg.describe.reasons import EXCEPTIONS, Decision
-from mriseg.describe.sentences import Wording
+from mriseg.describe.looks import commonest_region, has_own_maps
+from mriseg.describe.places import called, place_of
+from mriseg.describe.reasons import ALTERNATIVES, reason_for
+from mriseg.describe.wording import Wording
 from mriseg.errors import InputError
 from mriseg.io import Grid
 from mriseg.model.evidence import Evidence
+from mriseg.model.predicates import NEIGHBOURS
 from mriseg.model.uncertainty import uncertainty_of
 from mriseg.preprocess.registration.nonlinear import Warp
 from mriseg.resampling import transformed
+
+LEAST_WEIGHT = 0.05  # of a mixture that is listed
 
 
 class Explanation(dict[str, Any]):
@@ -36,7 +40,6 @@ class Explainer:
     wording: Wording
     evidence: Evidence
     positions: np.ndarray  # of the evidence's voxels, as flat Fortran indices
-    atlas: Atlas | None
     warp: Warp | None
     labels: np.ndarray  # as they are now, with any hand edits
     grid: Grid
@@ -54,11 +57,14 @@ class Explainer:
             uncertainty=None,
             intensities={},
             place=None,
+            structure=None,
             atlas_mm=None,
             predicates={},
+            mixtures=[],
         )
         if len(rows):
-            found.update(self._judged(voxel, self.evidence[rows]))
+            # NumPy sums a lone column in another order than it does many, which could round a tie differently.
+            found.update(self._judged(voxel, self.evidence[rows.repeat(2)]))
         shown = int(self.labels[voxel]) if self.labels.shape == shape else found["label"]
         found["edited_label"] = None if shown == found["label"] else shown
         return found
@@ -67,21 +73,22 @@ class Explainer:
         model = self.wording.model
         millimetres = transformed(self.grid.affine, np.array(voxel)[:, None])
         point = self.warp.to_atlas(millimetres)[:, 0] if self.warp else None
-        decision = Decision(
-            self.wording, evidence, place_at(self.atlas, point) if self.atlas and point is not None else None
-        )
+        decision = Decision(self.wording, evidence)
         winner, rival = decision.rivals
+        place = place_of(evidence, winner)
         values = (None if math.isnan(value) else value for value in decision.intensities.tolist())
         return {
             "label": model.labels[winner],
             "tissue": model.names[winner],
             "runner_up": model.names[rival],
-            "reason": decision.sentence(),
-            "uncertainty": float(uncertainty_of(decision.truths, np.array([winner], np.uint8))[0][0]),
+            "reason": reason_for(decision),
+            "uncertainty": float(uncertainty_of(decision.evaluation, decision.shares)[0]),
             "intensities": dict(zip(model.contrasts, values, strict=True)),
-            "place": decision.place and decision.place.phrase,
+            "place": place and place.phrase,
+            "structure": place and place.structure and place.structure.name,
             "atlas_mm": None if point is None else [round(mm, 1) for mm in point.tolist()],
             "predicates": {name: _predicate(decision, index) for index, name in enumerate(model.names)},
+            "mixtures": _mixtures(decision),
         }
 
 
@@ -101,17 +108,37 @@ def require_voxel(voxel: Sequence[int], shape: Sequence[int], first: int = 0) ->
 
 
 def _predicate(decision: Decision, index: int) -> dict[str, Any]:
-    truths = decision.truths
+    truths, share = decision.evaluation.truths, float(decision.fractions[index])
     return {
         "label": decision.wording.model.labels[index],
         "term": decision.wording.title(index),
         **_interval(truths, index),
-        "score": float(truths.scores[index, 0]),
+        "weight": float(decision.shares.weights[index, 0]),
+        "share": share,
+        "score": math.log(share),
         "clauses": [
             {"name": clause.name, "text": _clause_text(decision, number, index), **_interval(clause, index)}
             for number, clause in enumerate(truths.clauses)
         ],
     }
+
+
+def _mixtures(decision: Decision) -> list[dict[str, Any]]:
+    """Those that matter, weightiest first."""
+    wording, names = decision.wording, decision.wording.model.names
+    found: list[dict[str, Any]] = []
+    for row, mixture in enumerate(decision.evaluation.mixtures, len(names)):
+        if (weight := float(decision.shares.weights[row, 0])) >= LEAST_WEIGHT:
+            shares = {mixture.first: 1 - float(mixture.share[0]), mixture.second: float(mixture.share[0])}
+            found.append(
+                {
+                    "shares": {names[index]: share for index, share in shares.items()},
+                    "text": " and ".join(f"{share:.0%} {wording.tissue(index)}" for index, share in shares.items()),
+                    "weight": weight,
+                    **_interval(decision.evaluation.truths, row),
+                }
+            )
+    return sorted(found, key=lambda mixture: -mixture["weight"])
 
 
 def _interval(logs: Truths | Clause, index: int) -> dict[str, list[float]]:
@@ -122,12 +149,21 @@ def _interval(logs: Truths | Clause, index: int) -> dict[str, list[float]]:
 def _clause_text(decision: Decision, clause: int, index: int) -> str:
     wording, shares = decision.wording, decision.evidence.neighbour_shares()
     if clause in wording.contrasts:
-        if math.isnan(decision.intensities[clause]):
-            return f"left out, as {wording.contrast(clause)} does not reach here"
-        look, excepted = wording.look(index, clause), decision.excepted[clause, index]
-        if excepted > 0:
-            return f"{look}, or {EXCEPTIONS[index]}"
-        return f"{look}, and not far beyond that" if excepted < 0 else look
-    if shares is not None and decision.truths.clauses[clause].name == "neighbours":
-        return f"its neighbours are alike ({shares[index, 0]:.0%} are)"
-    return f"its place suits {wording.tissue(index)}"
+        return _intensity_text(decision, clause, index)
+    if decision.evaluation.truths.clauses[clause].name == NEIGHBOURS:
+        return "its neighbours are alike" + ("" if shares is None else f" ({shares[index, 0]:.0%} are)")
+    return f"the atlas expects {wording.expected(index)} here"
+
+
+def _intensity_text(decision: Decision, contrast: int, index: int) -> str:
+    wording, region = decision.wording, commonest_region(decision.evidence, index)
+    if math.isnan(decision.intensities[contrast]):
+        return f"left out, as {wording.contrast(contrast)} does not reach here"
+    level, typical = wording.level(index, contrast), wording.typical(decision.looks[index], contrast)
+    text = f"{level} (typically {typical})"
+    if region and has_own_maps(wording.model, index, region):
+        text = f"{level} for {called(region)} (typically {typical} here)"
+    change = decision.excused[contrast, index]
+    if change > 0:
+        return f"{text}, or {ALTERNATIVES[wording.model.alternatives[index]]}"
+    return f"{text}, and not far beyond that" if change < 0 else text

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from decimal import MIN_EMIN, Context, Decimal
 from typing import Any
 
-from mriseg.describe.sentences import figure
+from mriseg.describe.wording import figure
 
 _SMALLEST_PLAIN = 0.01
 _TINY = Context(prec=2, Emin=MIN_EMIN)  # a truth can be far smaller than any float
@@ -37,20 +37,26 @@ def _facts(explanation: Mapping[str, Any]) -> list[str]:
     )
     facts = {
         "Intensity": f"{', '.join(values)} (without shading and noise)",
-        "Atlas": explanation["place"],
+        "Place": explanation["place"],
         "Uncertainty": f"{explanation['uncertainty']:.2f}",
     }
     return [f"{name:<13}{fact}" for name, fact in facts.items() if fact]
 
 
 def _table(explanation: Mapping[str, Any]) -> list[str]:
-    """Each predicate's interval of truth, truest first, above those of its clauses."""
+    """Each predicate's interval of truth, largest share first, above those of its clauses. Mixtures follow."""
     ranks = {explanation["tissue"]: "winner, ", explanation["runner_up"]: "runner-up, "}
     rows = []
-    for name, predicate in sorted(explanation["predicates"].items(), key=lambda item: -item[1]["score"]):
-        heading = f"{predicate['term']}: {ranks.get(name, '')}score {predicate['score']:z.3f}"
+    ranked = sorted(explanation["predicates"].items(), key=lambda item: (item[0] not in ranks, -item[1]["score"]))
+    for name, predicate in ranked:
+        heading = (
+            f"{predicate['term']}: {ranks.get(name, '')}share {predicate['share']:.0%}, score {predicate['score']:z.3f}"
+        )
         rows += [("", ""), (_interval(predicate["log_truth"]), heading)]
         rows += [(_interval(clause["log_truth"]), f"  {clause['text']}") for clause in predicate["clauses"]]
+    for mixture in explanation["mixtures"]:
+        heading = f"mixture of {mixture['text']}: weight {mixture['weight']:.0%}"
+        rows += [("", ""), (_interval(mixture["log_truth"]), heading)]
     rows.insert(1, ("Truth", "Predicate, and its clauses"))
     width = max(len(truth) for truth, _ in rows)
     return [f"{truth:<{width}}  {text}".rstrip() for truth, text in rows]

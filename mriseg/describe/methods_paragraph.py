@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mriseg.describe.sentences import listed
+from mriseg.describe.wording import listed
 from mriseg.io.names import UNKNOWN_CONTRAST
 from mriseg.io.results.summary import Corrections, Summary
 from mriseg.model.model import Classes, Mode, Model

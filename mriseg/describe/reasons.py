@@ -1,124 +1,146 @@
-"""What decided one voxel: the winner's lead over the runner-up, shared out among the clauses and put into words."""
+"""What decided one voxel, in a sentence: it is one class, a mixture of two, or an even split."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 
-from mriseg.atlas.atlas import CSF, WM
-from mriseg.cluster.fuzzy.predicates import Truths
-from mriseg.describe.places import Place
-from mriseg.describe.sentences import Wording, listed
-from mriseg.model.evidence import Evidence
-from mriseg.model.predicates import evaluate
+from mriseg.describe.decision import Decision
+from mriseg.describe.looks import commonest_region, has_own_maps
+from mriseg.describe.places import called
+from mriseg.describe.wording import listed
+from mriseg.model.model import Alternative
+from mriseg.model.predicates import PRIOR
 
-EXCEPTIONS = {CSF: "a vessel, membrane or sliver of bone", WM: "a lesion"}
+ALTERNATIVES = {Alternative.VESSEL: "a vessel, membrane or sliver of bone", Alternative.LESION: "a lesion"}
 WORTH_SAYING = 0.1  # of all that speaks for the winner; with at most ten clauses, one always has this much
 SURROUNDED = 0.75
+LEAST_SHARE = 0.1  # a class with less of a voxel is left unsaid
+MOSTLY = 0.5  # of the weight; a voxel is called mixed if mixtures have this much
+CLOSE_SHARE = 1 / 3  # a runner-up with this much of a voxel that is not mixed makes a close call
 
 
-def score_shares(truths: Truths) -> np.ndarray:
-    """(clauses, K) what each clause adds to each score, for one voxel. The shares of a score sum to it.
+def reason_for(decision: Decision) -> str:
+    wording, (winner, rival) = decision.wording, decision.rivals
+    mixed = decision.mixed_weight >= MOSTLY and decision.fractions[rival] >= LEAST_SHARE
+    if decision.is_even:
+        return _even_split(decision, mixed)
+    if mixed:
+        return f"It is about {_proportions(decision)}: it is {_mixed_grounds(decision)}."
+    truths = decision.evaluation.truths
+    close = decision.fractions[rival] >= CLOSE_SHARE or truths.upper[rival, 0] > truths.lower[winner, 0]
+    choice = f"It is {wording.tissue(winner)} rather than {wording.tissue(rival)}{', by a close call' if close else ''}"
+    return f"{choice}: it is {_pure_grounds(decision)}."
 
-    A score is twice the mean of the clauses' upper logs, less a cost for the interval's width. The clauses bear that
-    cost in proportion to their own widths.
-    """
-    lower, upper = np.array([(clause.lower[:, 0], clause.upper[:, 0]) for clause in truths.clauses], float).swapaxes(
-        0, 1
+
+def _even_split(decision: Decision, mixed: bool) -> str:
+    wording, shares = decision.wording, decision.shares
+    names = listed([wording.tissue(index) for index in decision.rivals])
+    between = f"it is {_between(decision)}, and " if mixed and _between(decision) else ""
+    return (
+        f"It is split evenly between {names}: {between}their shares ({shares.largest[0]:.0%} and "
+        f"{shares.second[0]:.0%}, in order of size) are too close to call. A tie goes to the lower label."
     )
-    widths, cost = upper - lower, 2 * truths.upper[:, 0].astype(float) - truths.scores[:, 0]
-    return 2 * upper / len(upper) - cost * widths / np.maximum(widths.sum(axis=0), 1e-30)
 
 
-@dataclass(frozen=True, eq=False)
-class Decision:
-    """The predicates' verdict on the `evidence` of one voxel."""
+def _proportions(decision: Decision) -> str:
+    """Such as "60% grey matter and 40% white matter", to the nearest 5%."""
+    fractions = decision.fractions.tolist()
+    held = sorted((index for index, share in enumerate(fractions) if share >= LEAST_SHARE), key=fractions.__getitem__)
+    return listed([f"{5 * round(20 * fractions[index])}% {decision.wording.tissue(index)}" for index in held[::-1]])
 
-    wording: Wording
-    evidence: Evidence
-    place: Place | None
 
-    @cached_property
-    def truths(self) -> Truths:
-        return evaluate(self.wording.model, self.evidence)
+def _between(decision: Decision) -> str:
+    """Such as "between the two on T1w", or nothing if it is so on no contrast."""
+    first, second = (decision.evidence.values()[:, 0] - decision.looks[index].centres for index in decision.rivals)
+    contrasts = np.flatnonzero(first * second < 0).tolist()
+    return f"between the two {decision.wording.on(*contrasts)}" if contrasts else ""
 
-    @cached_property
-    def rivals(self) -> list[int]:
-        """The winner and the runner-up. A tie goes to the lower label, as it does in the label image."""
-        return np.argsort(-self.truths.scores[:, 0], kind="stable")[:2].tolist()
 
-    @cached_property
-    def intensities(self) -> np.ndarray:
-        """(d,) in the scan's units, NaN where missing."""
-        return self.evidence.values()[:, 0] * self.wording.units + self.wording.zeros
+def _mixed_grounds(decision: Decision) -> str:
+    """A mixture's proportions follow the intensities, unless the neighbours or the prior outweigh them."""
+    wording, (winner, rival) = decision.wording, decision.rivals
+    own, other = decision.looks[winner], decision.looks[rival]
+    offsets = decision.evidence.values()[:, 0] - (own.centres + other.centres) / 2
+    precisions = wording.model.contrast_weights / (own.widest**2 + other.widest**2)
+    nearer = winner if np.nansum(precisions * offsets * (own.centres - other.centres)) > 0 else rival
+    between, name = _between(decision), wording.tissue(nearer)
+    intensity = f"{between}, and nearer to {name}" if between else f"nearer to {name} in intensity"
+    if nearer == winner:
+        return intensity
+    leads = decision.leads(winner, rival)
+    leads[: len(wording.contrasts)] = 0
+    pros = _Side(decision, winner, rival).phrases(leads, WORTH_SAYING * leads.clip(0).sum())
+    return f"{intensity}, but {listed(pros or [_by_mixtures(decision)])}"
 
-    @cached_property
-    def excepted(self) -> np.ndarray:
-        """(clauses, K) 1 where an exception raised a clause's truth, and -1 where one lowered it."""
-        pairs = zip(self.truths.clauses, self._without_exceptions.clauses, strict=True)
-        return np.array([np.sign(clause.lower[:, 0] - plain.lower[:, 0]) for clause, plain in pairs])
 
-    def leads(self, truths: Truths) -> np.ndarray:
-        """(clauses,) how far each clause puts the winner's score above the runner-up's."""
-        return score_shares(truths)[:, self.rivals] @ [1, -1]
+def _pure_grounds(decision: Decision) -> str:
+    """What speaks against the winner, and then what outweighs it. The weightiest comes first on each side."""
+    winner, rival = decision.rivals
+    side, leads, decisive = _Side(decision, winner, rival), decision.leads(winner, rival), []
+    if leads.sum() <= 0:
+        decisive.append(_by_mixtures(decision))
+    if (decision.excused[:, winner] > 0).any():
+        # An alternative would hide that the intensities are against the winner.
+        plain, contrasts = decision.without_alternatives, slice(len(decision.wording.contrasts))
+        excused, leads = leads[contrasts].sum(), plain.leads(winner, rival)
+        objection = leads[contrasts].sum()
+        if plain.rivals[0] != winner or leads.sum() <= 0 or objection < min(2 * excused, 0):
+            decisive.append(side.alternative())
+    least = WORTH_SAYING * leads.clip(0).sum()
+    pros, cons = listed(decisive + side.phrases(leads, least)), _Side(decision, rival, winner).phrases(-leads, least)
+    return f"{listed(cons)}, but {pros}" if cons else pros
 
-    def sentence(self) -> str:
-        """What speaks against the winner, and then what outweighs it. The weightiest comes first on each side."""
-        winner, rival = self.rivals
-        choice = f"It is {self.wording.tissue(winner)} rather than {self.wording.tissue(rival)}"
-        leads, excuse = self.leads(self.truths), []
-        if (self.excepted[:, winner] > 0).any():
-            # An exception would hide that the intensities are against the winner. It is named if it turned the scale.
-            leads = self.leads(self._without_exceptions)
-            excuse = [self._exception(winner)] * bool(leads.sum() <= 0)
-        if not (excuse or leads.max() > 0):
-            return f"{choice} only because the two tie, and a tie goes to the lower label."
-        least = WORTH_SAYING * leads.clip(0).sum()
-        pros = listed(excuse + self._phrases(leads, least, winner, rival))
-        cons = self._phrases(-leads, least, rival, winner)
-        close = self.truths.upper[rival, 0] > self.truths.lower[winner, 0]
-        reasons = f"{listed(cons)}, but {pros}" if cons else pros
-        return f"{choice}{', by a close call' if close else ''}: it is {reasons}."
 
-    @cached_property
-    def _without_exceptions(self) -> Truths:
-        return evaluate(self.wording.model, replace(self.evidence, exceptions=None))
+def _by_mixtures(decision: Decision) -> str:
+    """For a winner whose predicate alone is the less true."""
+    return f"likelier to hold {decision.wording.tissue(decision.rivals[0])} once mixtures are counted"
 
-    def _phrases(self, leads: np.ndarray, least: float, favoured: int, other: int) -> list[str]:
-        """What the clauses that lead by at least `least` say for one class against another."""
+
+@dataclass(frozen=True)
+class _Side:
+    """The case for the `favoured` class against the `other`."""
+
+    decision: Decision
+    favoured: int
+    other: int
+
+    def phrases(self, leads: np.ndarray, least: float) -> list[str]:
+        """What the clauses that lead by at least `least` say."""
+        decision, wording = self.decision, self.decision.wording
         contrasts_of: dict[str, list[int]] = {}  # so that contrasts which say the same share a phrase
         for clause in np.argsort(-leads, kind="stable").tolist():
             if leads[clause] <= 0 or leads[clause] < least:
                 break
-            if clause not in self.wording.contrasts:
-                phrase = self._place if self.truths.clauses[clause].name == "place" else self._neighbours
-                contrasts_of[phrase(favoured, other)] = []
-            elif favoured != self.rivals[0] and self.excepted[clause, favoured] > 0:
-                contrasts_of[self._exception(favoured)] = []
+            if clause not in wording.contrasts:
+                is_prior = decision.evaluation.truths.clauses[clause].name == PRIOR
+                contrasts_of[self._prior() if is_prior else self._neighbours()] = []
+            elif self.favoured != decision.rivals[0] and decision.excused[clause, self.favoured] > 0:
+                contrasts_of[self.alternative()] = []
             else:
-                contrasts_of.setdefault(self._intensity(clause, favoured, other), []).append(clause)
-        several = len(self.wording.contrasts) > 1
-        return [f"{text} {self.wording.on(*on)}" if on and several else text for text, on in contrasts_of.items()]
+                contrasts_of.setdefault(self._intensity(clause), []).append(clause)
+        several = len(wording.contrasts) > 1
+        return [f"{text} {wording.on(*on)}" if on and several else text for text, on in contrasts_of.items()]
 
-    def _intensity(self, contrast: int, favoured: int, other: int) -> str:
-        wording, value = self.wording, self.intensities[contrast]
-        low, high = wording.ranges[contrast, other]
-        if low <= value <= high:
-            return f"more like {wording.tissue(favoured)} in intensity"
-        return (
-            f"{wording.vocabulary.lower if value < low else wording.vocabulary.higher} typical {wording.tissue(other)}"
-        )
+    def alternative(self) -> str:
+        wording = self.decision.wording
+        what = ALTERNATIVES[wording.model.alternatives[self.favoured]]
+        return f"possibly {what} (which counts as {wording.tissue(self.favoured)})"
 
-    def _place(self, favoured: int, other: int) -> str:
-        if self.place and self.place.tissue == favoured:
-            return self.place.phrase
-        return f"in a place that suits {self.wording.tissue(favoured)} better"
+    def _intensity(self, contrast: int) -> str:
+        decision, wording = self.decision, self.decision.wording
+        low, high = wording.ranges(decision.looks[self.other])[contrast]
+        if low <= (value := decision.intensities[contrast]) <= high:
+            return f"more like {wording.tissue(self.favoured)} in intensity"
+        local = has_own_maps(wording.model, self.other, commonest_region(decision.evidence, self.other))
+        return f"{wording.relation(value - low)} typical {wording.tissue(self.other)}{' here' if local else ''}"
 
-    def _neighbours(self, favoured: int, other: int) -> str:
-        shares, name = self.evidence.neighbour_shares(), self.wording.tissue(favoured)
-        if shares is not None and shares[favoured, 0] >= SURROUNDED:
-            return f"surrounded by {name}"
-        return f"next to more {name} than {self.wording.tissue(other)}"
+    def _prior(self) -> str:
+        wording, region = self.decision.wording, commonest_region(self.decision.evidence, self.favoured)
+        named = region and region.compact and has_own_maps(wording.model, self.favoured, region)
+        return f"where the atlas favours {called(region) if region and named else wording.expected(self.favoured)}"
 
-    def _exception(self, index: int) -> str:
-        return f"possibly {EXCEPTIONS[index]} (which counts as {self.wording.tissue(index)})"
+    def _neighbours(self) -> str:
+        wording, shares = self.decision.wording, self.decision.evidence.neighbour_shares()
+        if shares is not None and shares[self.favoured, 0] >= SURROUNDED:
+            return f"surrounded by {wording.tissue(self.favoured)}"
+        return f"next to more {wording.tissue(self.favoured)} than {wording.tissue(self.other)}"

@@ -6,9 +6,9 @@ from string import digits
 
 import numpy as np
 
-from mriseg.describe.sentences import Wording
 from mriseg.describe.vocabulary import Vocabulary
 from mriseg.describe.vocabulary_file import vocabulary_from
+from mriseg.describe.wording import Wording
 from mriseg.io.names import UNKNOWN_CONTRAST
 from mriseg.io.refusal import Unusable
 from mriseg.io.results.summary import InputImage, Summary, VocabularyRecord
@@ -30,6 +30,8 @@ def wording_of(model: Model, inputs: Sequence[InputImage], vocabulary: Vocabular
 def can_be_worded(model: Model, summary: Summary) -> bool:
     """Whether a loaded summary's vocabulary and units are sound."""
     try:
-        return bool((np.diff(wording_of(model, summary.inputs, summary.settings.vocabulary).ranges) > 0).all())
+        wording = wording_of(model, summary.inputs, summary.settings.vocabulary)
     except Unusable:
         return False
+    centres, widths = model.centres * wording.units + wording.zeros, model.widths * wording.units
+    return bool((centres + widths > centres).all())

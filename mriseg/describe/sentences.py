@@ -1,129 +1,38 @@
-"""Each class's predicate as a sentence, read from the fitted membership functions."""
+"""Each class's predicate as one sentence, with the ranges of the functions that labelled this scan."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from mriseg.describe.regional_details import within
+from mriseg.describe.survey import Survey
+from mriseg.describe.wording import Wording, listed
+from mriseg.model.model import Alternative
 
-import numpy as np
-
-from mriseg.cluster.fuzzy.membership import Memberships
-from mriseg.cluster.fuzzy.wording import format_range, group_levels, typical_range
-from mriseg.describe.vocabulary import Vocabulary
-from mriseg.model.model import LONG_NAMES, Alternative, Model
-
-HEDGED_WEIGHT = 0.5  # fuzzy logic reads a truth's square root as "more or less"
-MOST_LISTED = 2
 _ALTERNATIVES = {
-    Alternative.VESSEL: "Vessels and membranes count as {}.",
-    Alternative.LESION: "Lesions in it count as {}.",
+    Alternative.VESSEL: "Vessels and membranes count as {}",
+    Alternative.LESION: "Lesions in it count as {}",
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Wording:
-    """A model in the terms of a vocabulary, and in the units of one scan. Classes and contrasts are given by index.
-
-    Attributes
-    ----------
-    units, zeros : (d,) what takes the model's intensities to the scan's
-    unnamed : the contrasts that are of no known kind
-    """
-
-    model: Model
-    vocabulary: Vocabulary
-    units: np.ndarray
-    zeros: np.ndarray
-    unnamed: frozenset[str]
-
-    @property
-    def contrasts(self) -> range:
-        return range(len(self.model.contrasts))
-
-    @cached_property
-    def memberships(self) -> Memberships:
-        return self.model.memberships.rescaled(self.units, self.zeros)
-
-    @cached_property
-    def levels(self) -> np.ndarray:
-        """(d, K) each class's rank on each contrast. Classes that it cannot tell apart share one."""
-        return np.array([group_levels(self.model.memberships, contrast) for contrast in self.contrasts])
-
-    @cached_property
-    def words(self) -> list[list[str]]:
-        """(d, K) the word for each of the `levels`."""
-        return [self.vocabulary.level_words(self.model, contrast) for contrast in self.contrasts]
-
-    @cached_property
-    def ranges(self) -> np.ndarray:
-        """(d, K, 2) the typical values, which stop at no signal."""
-        ranges = np.array([typical_range(self.memberships, contrast) for contrast in self.contrasts])
-        low, high, zeros = ranges[..., 0], ranges[..., 1], self.zeros[:, None]
-        np.maximum(low, zeros, out=low, where=high > zeros)
-        return ranges
-
-    def tissue(self, index: int) -> str:
-        return self._term(self.model.names[index])
-
-    def title(self, index: int) -> str:
-        """The class's term, with the tissue that it mostly covers if it was discovered."""
-        entry = self.model.classes[index]
-        mostly = "" if entry.tissue in (None, entry.name) else f" (mostly {self._term(entry.tissue)})"
-        return self.tissue(index) + mostly
-
-    def contrast(self, index: int) -> str:
-        name = self.model.contrasts[index]
-        plain = f"image {index + 1}" if len(self.contrasts) > 1 else "the image"
-        return self.vocabulary.contrasts.get(name, plain if name in self.unnamed else name)
-
-    def on(self, *contrasts: int) -> str:
-        """Such as "on T1w and T2w", or "in the image"."""
-        unnamed = self.model.contrasts[contrasts[0]] in self.unnamed
-        return f"{'in' if unnamed else 'on'} {listed([self.contrast(index) for index in contrasts])}"
-
-    def compared(self, index: int, others: Sequence[int], contrast: int) -> str:
-        """Such as "brighter than cerebrospinal fluid and darker than white matter"."""
-        terms, levels, centres = self.vocabulary, self.levels[contrast], self.model.centres[:, contrast]
-        nearest_first = sorted(others, key=lambda other: abs(centres[other] - centres[index]))
-        phrases = []
-        for sign, relation in ((1, terms.higher), (0, terms.alike), (-1, terms.lower)):
-            names = [self.tissue(other) for other in nearest_first if np.sign(levels[index] - levels[other]) == sign]
-            if len(names) > MOST_LISTED:
-                names[1:] = [f"{len(names) - 1} other classes"]
-            if names:
-                phrases.append(f"{relation} {listed(names)}")
-        return ", and ".join(phrases) if any(" and " in phrase for phrase in phrases) else listed(phrases)
-
-    def look(self, index: int, contrast: int, remark: str = "") -> str:
-        """One intensity clause, such as "dark on T1w (typically 80 to 210)"."""
-        hedge = "more or less " if self.model.contrast_weights[contrast] <= HEDGED_WEIGHT else ""
-        typical = format_range(*self.ranges[contrast, index])
-        return f"{hedge}{self.words[contrast][index]} {self.on(contrast)} (typically {typical}{remark})"
-
-    def sentence(self, index: int) -> str:
-        """The class's whole predicate."""
-        looks = listed([self.look(index, contrast, self._namesakes(index, contrast)) for contrast in self.contrasts])
-        tissue, entry = self.tissue(index), self.model.classes[index]
-        place = f" its place in the brain suits {tissue}," if entry.prior_power else ""
-        also = f" {_ALTERNATIVES[entry.alternative].format(tissue)}" if entry.alternative else ""
-        if also and self.model.painted:
-            also = f"{also[:-1]}, unless they look like a painted class."
-        return f"A voxel is {self.title(index)} if it is {looks},{place} and its neighbours are alike.{also}"
-
-    def _namesakes(self, index: int, contrast: int) -> str:
-        """How the class stands to those that got the same word, which would otherwise read as a mistake."""
-        words = self.words[contrast]
-        others = [other for other, word in enumerate(words) if word == words[index] and other != index]
-        return f", {self.compared(index, others, contrast)}" if others else ""
-
-    def _term(self, name: str) -> str:
-        return self.vocabulary.tissues.get(name, LONG_NAMES.get(name, name))
+def sentence(wording: Wording, survey: Survey, index: int) -> str:
+    entry = wording.model.classes[index]
+    looks = listed([_intensity_clause(wording, survey, index, contrast) for contrast in wording.contrasts])
+    prior = f" the atlas expects {wording.expected(index) if entry.label else 'it'} there," if entry.prior_power else ""
+    predicate = f"A voxel is {wording.title(index)} if it is {looks},{prior} and its neighbours are alike."
+    if entry.alternative is None:
+        return predicate
+    unpainted = ", unless they look like a painted class" if wording.model.painted else ""
+    return f"{predicate} {_ALTERNATIVES[entry.alternative].format(wording.tissue(index))}{unpainted}."
 
 
-def listed(phrases: Sequence[str]) -> str:
-    """Such as "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))
+def _intensity_clause(wording: Wording, survey: Survey, index: int, contrast: int) -> str:
+    """To keep the sentence short, only the first contrast names regions. The others are of the main one."""
+    main = survey.main(index)
+    typical = wording.typical(main.look, contrast)
+    if contrast == 0 and (other := survey.counterpart(index)):
+        typical += f"{within(survey, main)}, {wording.typical(other.look, contrast)}{within(survey, other)}"
+    return f"{wording.level(index, contrast)} (typically {typical}{_namesakes(wording, index, contrast)})"
 
 
-def figure(value: float, digits: int = 2) -> str:
-    """To so many significant digits, never with an exponent."""
-    return np.format_float_positional(value, digits, fractional=False, trim="-")
+def _namesakes(wording: Wording, index: int, contrast: int) -> str:
+    """How the class stands to those that got the same word, which would otherwise read as a mistake."""
+    words = wording.words[contrast]
+    others = [other for other, word in enumerate(words) if word == words[index] and other != index]
+    return f", {wording.compared(index, others, contrast)}" if others else ""
