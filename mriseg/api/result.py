@@ -32,8 +32,9 @@ from mriseg.io.results.template_space import saved_template_space
 from mriseg.model.ambiguity import ambiguous_sets
 from mriseg.model.evidence import Evidence
 from mriseg.model.prototype_methods import EVIDENTIAL_METHOD
+from mriseg.report.charts import charts_of
 from mriseg.report.content import central_slices
-from mriseg.report.presentation import charts_of, content_of, keys_of, planes_of
+from mriseg.report.presentation import content_of, keys_of, planes_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -124,7 +125,7 @@ class Result(ResultData):
         return slices_figure(views, keys_of(self.typed_summary, self.model), overlay, contrast)
 
     def plot_memberships(self) -> "Figure":
-        """Each contrast's histogram under the classes' bands of truth."""
+        """Each contrast's histogram under the classes' bands of truth, and those of their other regions."""
         from mriseg.report.figures import memberships_figure
 
         charts = charts_of(self.typed_summary, self.model, self.evidence()[0])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mriseg.describe.looks import Look, has_own_maps
-from mriseg.describe.regional_details import hardest_border, variation, within
+from mriseg.describe.regional_details import across_the_cortex, hardest_border, variation, within
 from mriseg.describe.survey import Survey
 from mriseg.describe.wording import Wording, figure, listed
 
@@ -30,6 +30,7 @@ def details(wording: Wording, survey: Survey, index: int) -> list[str]:
         found += variation(wording, survey, index, contrast)
         found.append(_spread(wording, looks, index, contrast))
     found += _telling(wording, looks, index, others) + hardest_border(wording, survey, index)
+    found += across_the_cortex(wording, survey, index)
     return found + _agreement(wording, survey, index)
 
 
@@ -61,7 +62,8 @@ def _agreement(wording: Wording, survey: Survey, index: int) -> list[str]:
         count = len(model.regional_maps[main.region.key].widths)
         subsets = f"{count} maps of the {main.region.term}, each from one of {count} subsets of its voxels,"
     if model.is_pooled:
-        subsets = "scans that were pooled"
+        count = len(model.memberships.centres)
+        subsets = f"{count} subsets (the scans that were pooled)"
     if count == 1:
         return []
     found = [

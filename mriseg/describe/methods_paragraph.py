@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from mriseg.describe.wording import listed
 from mriseg.io.names import UNKNOWN_CONTRAST
 from mriseg.io.results.summary import Corrections, Summary
+from mriseg.model.evidence import Rates
 from mriseg.model.model import Classes, Mode, Model
 from mriseg.model.prototype_methods import METHODS
 
@@ -17,7 +18,8 @@ _CITATIONS = {
 }
 
 
-def methods_paragraph(summary: Summary, model: Model) -> str:
+def methods_paragraph(summary: Summary, model: Model, rates: Rates) -> str:
+    """`rates` are the result's own. They have no mixing if it is of format 1, which was made another way."""
     first, *others = model.contrasts
     settings = summary.settings
     named = "" if first.startswith(UNKNOWN_CONTRAST) else f"{listed(model.contrasts)} "
@@ -28,24 +30,20 @@ def methods_paragraph(summary: Summary, model: Model) -> str:
         f"The {images} {'were' if others else 'was'} segmented into "
         f"{classes or f'{len(model.classes)} intensity classes'} with mriseg {summary.versions['mriseg']}.",
         _alignment(model.contrasts, settings.atlas),
-        "The MNI ICBM152 2009c atlas (Fonov et al., 2011) was registered to the scan by an affine map and a warp."
-        if settings.atlas
-        else "No atlas was used.",
+        _atlas(rates) if settings.atlas else "No atlas was used.",
         _mask(summary),
         _corrections(summary.corrections, model.contrasts),
         "Each class was defined by a fuzzy predicate with Gaussian membership functions, after T2-SFPC "
         "(Comas et al., 2017); the formulas are mriseg's reconstruction of that method, not its authors' code.",
-        _reuse(model) if settings.method is None else _learning(settings.method, settings.classes, model),
+        _reuse(model) if settings.method is None else _learning(settings.method, settings.classes, model, rates),
         "The functions were then adjusted to painted strokes, by constrained evidential clustering "
         "(k-CEVCLUS; Li et al., 2018)."
         if settings.scribbles
         else "",
-        f"Each predicate joined clauses on intensity{', place in the atlas' if model.has_priors else ''} and "
-        "neighbouring voxels by a geometric mean, and each voxel took the class of the truest predicate.",
+        _labelling(model, rates),
         f"Lesion-like voxels counted as white matter, and vessels and membranes as fluid{unpainted}."
         if model.alternatives
         else "",
-        "Volumes are sums of partial-volume fractions, from a separate Gaussian mixture of pure and mixed voxels.",
         f"{summary.edited_ml:.3g} mL of the labels were then corrected by hand, and counted as pure tissue."
         if summary.edited
         else "",
@@ -56,6 +54,30 @@ def methods_paragraph(summary: Summary, model: Model) -> str:
         else "",
     ]
     return " ".join(filter(None, sentences))
+
+
+def _atlas(rates: Rates) -> str:
+    registered = "(Fonov et al., 2011) was registered to the scan by an affine map and a warp"
+    if not rates.mixing:
+        return f"The MNI ICBM152 2009c atlas {registered}."
+    return (
+        f"The MNI ICBM152 2009c template {registered}, carrying tissue priors and regions derived from it and from "
+        "the atlases of SAMSEG (Puonti et al., 2016) and Harvard-Oxford (Frazier et al., 2005; Desikan et al., 2006)."
+    )
+
+
+def _labelling(model: Model, rates: Rates) -> str:
+    prior = ", the atlas's prior" if model.has_priors else ""
+    joined = f"Each predicate joined clauses on intensity{prior} and neighbouring voxels by a geometric mean"
+    if not rates.mixing:
+        return (
+            f"{joined}, and each voxel took the class of the truest predicate. "
+            "Volumes are sums of partial-volume fractions, from a separate Gaussian mixture of pure and mixed voxels."
+        )
+    return (
+        f"{joined}, and mixtures of two classes had predicates built from the same functions. One evaluation of them "
+        "gave each voxel's partial-volume fractions, which were summed for the volumes; the largest gave its label."
+    )
 
 
 def _alignment(contrasts: Sequence[str], atlas: bool) -> str:
@@ -94,16 +116,17 @@ def _corrections(done: Corrections | None, contrasts: Sequence[str]) -> str:
 
 
 def _reuse(model: Model) -> str:
+    functions = f"The {'regional ' if model.regional_maps else ''}membership functions came from a saved model"
     if not model.is_pooled:
-        return "The membership functions came from a saved model of one scan, and were scaled to this scan's gain."
+        return f"{functions} of one scan, and were scaled to this scan's gain."
     scans = len(model.memberships.centres)
     return (
-        f"The membership functions came from a saved model pooled from {scans} scan{'s' if scans > 1 else ''}"
+        f"{functions} pooled from {scans} scan{'s' if scans > 1 else ''}"
         f"{', whose spread made them interval type-2' if scans > 1 else ''}, and were scaled to this scan's gain."
     )
 
 
-def _learning(method_name: str, classes: Classes, model: Model) -> str:
+def _learning(method_name: str, classes: Classes, model: Model, rates: Rates) -> str:
     method, parts = METHODS[method_name], len(model.codebooks)
     clustering = method.wording
     for words, citation in _CITATIONS.items():
@@ -114,12 +137,29 @@ def _learning(method_name: str, classes: Classes, model: Model) -> str:
     else:
         source = "one self-organising map" if method.on_maps else "one sample of voxels"
         scope = "in the whole brain at once, so were type-1"
-    learnt = f"The functions were learnt from the scan itself, {scope}."
-    if Mode.asked_for(classes) is Mode.TISSUES:
-        # Leaving the maps out changes 0.2% of the labels, so they get no credit for them.
+    found = f"{clustering} on {source}"
+    if model.regional_maps:
         return (
-            f"{learnt} They were fitted by likelihood to the unmixed voxels of three provisional tissue levels, "
-            f"which largely determine them; {clustering} on {source} gave only the starting values."
+            f"The functions were learnt from the scan itself, starting from prototypes found by {found}. {_maps(model)}"
         )
-    chosen = ", and the Bayesian information criterion chose their number" if classes == "auto" else ""
-    return f"{learnt} The classes were found by {clustering} on {source}{chosen}."
+    learnt = f"The functions were learnt from the scan itself, {scope}."
+    if Mode.asked_for(classes) is Mode.DISCOVERY:
+        chosen = ", and the Bayesian information criterion chose their number" if classes == "auto" else ""
+        return f"{learnt} The classes were found by {found}{chosen}."
+    fitted = "fitted by likelihood to the unmixed voxels of three provisional tissue levels"
+    if not rates.mixing:
+        return f"{learnt} They were {fitted}, which largely determine them; {found} gave only the starting values."
+    return f"{learnt} Each tissue had one function throughout the brain, started by {found} and {fitted}."
+
+
+def _maps(model: Model) -> str:
+    count = max(len(maps.widths) for maps in model.regional_maps.values())
+    trained = (
+        f"in each of {len(model.regional_maps)} anatomical regions, trained on atlas position and intensity together"
+    )
+    if count == 1:
+        return f"One self-organising map {trained}, then gave each tissue local type-1 functions."
+    return (
+        f"Self-organising maps {trained}, then gave each tissue local functions; the disagreement of {count} maps "
+        "from disjoint subsets of the voxels made them interval type-2."
+    )

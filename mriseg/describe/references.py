@@ -10,9 +10,21 @@ _REFERENCES = {
         "predicates for data clustering: a new automatic generation method based on self-organizing maps. "
         "Knowledge-Based Systems 133:234-254. doi:10.1016/j.knosys.2017.07.012"
     ),
+    "Desikan et al., 2006": (
+        "Desikan RS, Ségonne F, Fischl B, Quinn BT, Dickerson BC, Blacker D, Buckner RL, Dale AM, Maguire RP, "
+        "Hyman BT, Albert MS, Killiany RJ (2006). An automated labeling system for subdividing the human cerebral "
+        "cortex on MRI scans into gyral based regions of interest. NeuroImage 31(3):968-980. "
+        "doi:10.1016/j.neuroimage.2006.01.021"
+    ),
     "Fonov et al., 2011": (
         "Fonov V, Evans AC, Botteron K, Almli CR, McKinstry RC, Collins DL (2011). Unbiased average age-appropriate "
         "atlases for pediatric studies. NeuroImage 54(1):313-327."
+    ),
+    "Frazier et al., 2005": (
+        "Frazier JA, Chiu S, Breeze JL, Makris N, Lange N, Kennedy DN, Herbert MR, Bent EK, Koneru VK, Dieterich ME, "
+        "Hodge SM, Rauch SL, Grant PE, Cohen BM, Seidman LJ, Caviness VS, Biederman J (2005). Structural brain "
+        "magnetic resonance imaging of limbic and thalamic volumes in pediatric bipolar disorder. "
+        "American Journal of Psychiatry 162(7):1256-1265. doi:10.1176/appi.ajp.162.7.1256"
     ),
     "Li et al., 2018": (
         "Li F, Li S, Denoeux T (2018). k-CEVCLUS: constrained evidential clustering of large dissimilarity data. "
@@ -26,6 +38,10 @@ _REFERENCES = {
         "Meschino GJ, Comas DS, Ballarin VL, Scandurra AG, Passoni LI (2015). Automatic design of interpretable fuzzy "
         "predicate systems for clustering using self-organizing maps. Neurocomputing 147:47-59. "
         "doi:10.1016/j.neucom.2014.02.059"
+    ),
+    "Puonti et al., 2016": (
+        "Puonti O, Iglesias JE, Van Leemput K (2016). Fast and sequence-adaptive whole-brain segmentation using "
+        "parametric Bayesian modeling. NeuroImage 143:235-249. doi:10.1016/j.neuroimage.2016.09.011"
     ),
     "Rodriguez and Laio, 2014": (
         "Rodriguez A, Laio A (2014). Clustering by fast search and find of density peaks. "

@@ -4,9 +4,11 @@ import numpy as np
 
 from mriseg.atlas.atlas import GM, WM
 from mriseg.describe.looks import Look
+from mriseg.describe.places import is_parcelled
 from mriseg.describe.survey import DISTINCT, Part, Survey
 from mriseg.describe.wording import Wording, figure, listed
 
+FEWEST_IN_A_PARCEL = 50  # sampled voxels
 MOST_NAMED = 3  # regions on each side of the main one
 
 
@@ -55,3 +57,30 @@ def hardest_border(wording: Wording, survey: Survey, index: int) -> list[str]:
             f"{figure(step * unit)} between the two, and {hardest.open_share:.0%} of its voxels could go either way."
         )
     return found
+
+
+def across_the_cortex(wording: Wording, survey: Survey, index: int) -> list[str]:
+    """For grey matter, the parcels where white matter's functions are nearest and furthest."""
+    cortex, evidence, functions = survey.main(index), survey.evidence, survey.evidence.functions
+    if (
+        index != GM
+        or not survey.is_regional(GM)
+        or evidence.parcels is None
+        or not is_parcelled(evidence, cortex.region)
+    ):
+        return []
+    grey, white = (functions.centres.take(evidence.sites[tissue].take(cortex.voxels), axis=1) for tissue in (GM, WM))
+    variances = (cortex.look.widths**2 + Look.of(cortex.evidence, WM).widths ** 2) / 2
+    apart = np.sqrt(np.einsum("d,dn->n", wording.model.contrast_weights / variances, (grey - white) ** 2))
+    parcels = evidence.parcels.take(cortex.voxels)
+    counts, sums = np.bincount(parcels)[1:], np.bincount(parcels, apart)[1:]
+    means = {int(parcel): sums[parcel] / counts[parcel] for parcel in np.flatnonzero(counts >= FEWEST_IN_A_PARCEL)}
+    if len(means) < 2:
+        return []
+    weakest, *_, strongest = (
+        f"in the {evidence.parcel_names[parcel].term} ({means[parcel]:.1f} deviations)"
+        for parcel in sorted(means, key=means.__getitem__)
+    )
+    return [
+        f"Within the cortex, its contrast with {wording.tissue(WM)} is weakest {weakest} and strongest {strongest}."
+    ]

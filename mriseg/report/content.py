@@ -49,13 +49,14 @@ class Slice:
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """One contrast's histogram, and each class's interval of truth at the middle of each bin."""
+    """One contrast's histogram, and each class's interval of truth in its main region, at the middle of each bin."""
 
     contrast: str
     intensities: np.ndarray  # (n,) evenly spaced, in the corrected image's units
     histogram: np.ndarray  # (n,) with a peak of 1
     lower: np.ndarray  # (K, n)
     upper: np.ndarray  # (K, n)
+    elsewhere: Sequence[Sequence[np.ndarray]]  # for each class, the upper truth (n,) in each of its other regions
     notes: Sequence[str]
 
 

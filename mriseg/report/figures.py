@@ -4,11 +4,13 @@ import io
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from mriseg.errors import InputError
@@ -51,12 +53,15 @@ def memberships_figure(charts: Sequence[Chart], keys: Sequence[Key]) -> Figure:
     figure = NotebookFigure((7.5, 2.5 * len(charts) + 0.6), layout="constrained")
     for panel, chart in zip(figure.subplots(len(charts), squeeze=False)[:, 0], charts, strict=True):
         panel.fill_between(chart.intensities, chart.histogram, color="0.85", linewidth=0)
-        for key, lower, upper in zip(keys, chart.lower, chart.upper, strict=True):
+        for key, lower, upper, elsewhere in zip(keys, chart.lower, chart.upper, chart.elsewhere, strict=True):
             face, edge = (pictures.hex_colour(key.colour), 0.7), pictures.edge_colour(key.colour)
             panel.fill_between(chart.intensities, lower, upper, facecolor=face, edgecolor=edge, label=key.name)
+            for truths in elsewhere:
+                panel.plot(chart.intensities, truths, color=edge, linewidth=0.5, alpha=0.6)
         panel.set(xlabel=f"{chart.contrast} intensity", ylabel="truth", xlim=chart.intensities[[0, -1]], ylim=(0, 1.04))
         panel.spines[["top", "right"]].set_visible(False)
-    _add_legend(figure, keys, Patch(color="0.85", label="voxels"))
+    regional = [Line2D([], [], color="0.4", linewidth=0.5, label="other regions")] * any(charts[0].elsewhere)
+    _add_legend(figure, keys, *regional, Patch(color="0.85", label="voxels"))
     return figure
 
 
@@ -75,6 +80,6 @@ def _draw_slice(panel: Axes, view: Slice, keys: Sequence[Key], overlay: str | No
     panel.set_axis_off()
 
 
-def _add_legend(figure: Figure, keys: Sequence[Key], *others: Patch) -> None:
+def _add_legend(figure: Figure, keys: Sequence[Key], *others: Artist) -> None:
     patches = [Patch(color=pictures.hex_colour(key.colour), label=key.name) for key in keys]
     figure.legend(handles=[*patches, *others], loc="outside lower center", ncols=6, frameon=False)

@@ -10,11 +10,11 @@ from mriseg.io import Grid
 from mriseg.io.labels import class_colours
 from mriseg.io.results.maps import ATYPICAL, LABELS, UNCERTAINTY, Map, corrected_key
 from mriseg.io.results.result_data import ResultData
-from mriseg.io.results.summary import InputImage, Summary
+from mriseg.io.results.summary import Summary
 from mriseg.measures.volumes import DEFINITIONS
-from mriseg.model.evidence import Evidence
 from mriseg.model.model import LARGEST_LABEL, Mode, Model
-from mriseg.report.content import Chart, Content, Key, Measure, Slice, Tissue
+from mriseg.report.charts import charts_of
+from mriseg.report.content import Content, Key, Measure, Slice, Tissue
 from mriseg.report.cuts import Cut, choose_cuts
 from mriseg.report.nesting import nesting_of
 
@@ -24,15 +24,14 @@ _MEASURE_TITLES = {
     "ventricles_ml": "Lateral ventricles",
     "atypical_ml": "Atypical",
 }
-_BINS = 160  # of a histogram
-_COUNTED_VOXELS = 200_000  # enough for a smooth histogram
 _HEADROOM = 1.1  # so that the brightest tissue is not a flat white
 
 
 def content_of(result: ResultData) -> Content:
     summary, model, grid = result.typed_summary, result.model, result.grid
     entries = (summary.tissues[name] for name in model.names)
-    methods = methods_paragraph(summary, model)
+    evidence = result.evidence()[0]
+    methods = methods_paragraph(summary, model, evidence.rates)
     return Content(
         title=result.stem,
         flags=summary.flags,
@@ -44,7 +43,7 @@ def content_of(result: ResultData) -> Content:
         measures=_measures(summary),
         edited_ml=summary.edited_ml,
         planes=planes_of(summary, model, grid, result.maps),
-        charts=charts_of(summary, model, result.evidence()[0]),
+        charts=charts_of(summary, model, evidence),
         nesting=nesting_of(model.centres / model.noise)
         if len(model.classes) > 2 and model.mode is Mode.DISCOVERY
         else None,
@@ -97,28 +96,6 @@ def planes_of(summary: Summary, model: Model, grid: Grid, maps: Mapping[str, Map
         return Slice(cut.plane, cut.position, sides, cut.size_mm, own_scans, labels[cut], own_scores)
 
     return [list(map(view, row)) for row in rows]
-
-
-def charts_of(summary: Summary, model: Model, evidence: Evidence) -> list[Chart]:
-    sample = evidence[:: len(evidence) // _COUNTED_VOXELS + 1].values()
-    return [_chart(model, index, sample[index], record) for index, record in enumerate(summary.inputs)]
-
-
-def _chart(model: Model, index: int, values: np.ndarray, record: InputImage) -> Chart:
-    known, weight = values[~np.isnan(values)], model.contrast_weights[index]
-    centres, widths = model.centres[:, index], model.widths[:, index]
-    low, high = np.percentile(known, [0.2, 99.8])
-    low, high = min(low, (centres - widths).min()), max(high, (centres + 2 * widths).max())
-    counts, edges = np.histogram(known, _BINS, (low, high))
-    middles = (edges[:-1] + edges[1:]) / 2
-    lower, upper = np.exp(weight * np.array(model.memberships.log_truth(middles, index)))
-    notes = []
-    if weight < 0.995:
-        notes.append(f"This contrast blurs the borders, so its truths are raised to the power {weight:.2f}, as drawn.")
-    if (missing := 1 - len(known) / len(values)) >= 0.005:
-        notes.append(f"It does not reach {missing:.0%} of the brain, where its clause is left out.")
-    intensities = middles * record.unit + record.zero
-    return Chart(model.contrasts[index], intensities, counts / counts.max(), lower, upper, notes)
 
 
 def _windowed(scans: Mapping[Cut, np.ndarray], labels: Mapping[Cut, np.ndarray], zero: float) -> dict[Cut, np.ndarray]:

@@ -11,7 +11,15 @@ _MOST_TICKS = 7
 def band_points(lower: np.ndarray, upper: np.ndarray) -> str:
     """The polygon between two curves of evenly spaced values from 0 to 1."""
     x = np.linspace(0, SIDE, len(upper))
-    corners = np.column_stack([np.r_[x, x[::-1]], SIDE * (1 - np.r_[upper, lower[::-1]])])
+    return _points(np.r_[x, x[::-1]], np.r_[upper, lower[::-1]])
+
+
+def line_points(heights: np.ndarray) -> str:
+    return _points(np.linspace(0, SIDE, len(heights)), heights)
+
+
+def _points(x: np.ndarray, heights: np.ndarray) -> str:
+    corners = np.column_stack([x, SIDE * (1 - heights)])
     return " ".join(map(str, np.rint(corners).astype(int).ravel().tolist()))
 
 

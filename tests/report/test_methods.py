@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -15,12 +16,23 @@ from mriseg.preprocess import denoising as noise
 
 def paragraph(result, **settings):
     summary = result.typed_summary
-    return methods_paragraph(replace(summary, settings=replace(summary.settings, **settings)), result.model)
+    summary = replace(summary, settings=replace(summary.settings, **settings))
+    return methods_paragraph(summary, result.model, result.evidence()[0].rates)
 
 
-def test_the_maps_get_no_credit_for_the_tissues(t1_result):
-    assert "4 self-organising maps gave only the starting values" in paragraph(t1_result)
-    assert "classes were found by fuzzy c-means" in paragraph(t1_result, classes="auto")
+def test_regional_maps_are_claimed_only_where_there_are_some(t1_file, t1_result):
+    assert "the disagreement of 3 maps" in paragraph(t1_result) and "One evaluation" in paragraph(t1_result)
+    assert "local type-1 functions" in paragraph(mriseg.segment(t1_file, method="sfpc"))
+    plain = paragraph(mriseg.segment(t1_file, method="fcm"))
+    assert "one function throughout" in plain and "self-organising" not in plain
+    discovered = paragraph(mriseg.segment(t1_file, classes=4))
+    assert "classes were found by fuzzy c-means" in discovered and "local" not in discovered
+
+
+def test_a_result_of_format_1_is_told_as_it_was_made():
+    text = paragraph(mriseg.load(Path(__file__).parents[1] / "released/data/mni_and_regions"))
+    assert "separate Gaussian mixture" in text and "gave only the starting values" in text
+    assert not re.search("SAMSEG|Harvard|One evaluation|local", text)
 
 
 def test_pooling_is_told_with_its_number_of_scans(t1_file, t1_result, head_result):
@@ -52,7 +64,7 @@ def test_a_correction_of_only_some_contrasts_names_them(three_contrast_result):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_citation_has_its_full_reference(t1_result, method):
     text = paragraph(t1_result, method=method, scribbles={"file": "strokes.nii"})
-    cited = re.findall(r"[(;] ?([A-Z][a-z]+)[\w .]*, (\d{4})\)", text)
+    cited = re.findall(r"[(;] ?([A-Z][a-z]+)[\w .]*, (\d{4})(?=[;)])", text)
     references = references_in(text)
     assert len(cited) >= 3
     assert sorted(cited) == [re.match(r"(\w+) .*?\((\d{4})\)", reference).groups() for reference in references]

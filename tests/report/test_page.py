@@ -12,7 +12,7 @@ import mriseg
 from mriseg.report.page import report_bytes
 from mriseg.report.presentation import content_of
 
-from phantom import tissue_levels, voxels
+from phantom import make_phantom, tissue_levels, voxels
 
 
 def words(result):
@@ -46,10 +46,14 @@ def test_flags_change_the_headline_and_come_first(t1_result):
 @pytest.mark.parametrize(
     ("fixture", "said", "unsaid"),
     [
-        ("t1_result", ["already skull-stripped", "Fonov", "reconstruction", "place in the atlas"], ["aligned"]),
+        ("t1_result", ["already skull-stripped", "Fonov", "reconstruction", "atlas's prior", "Puonti"], ["aligned"]),
         ("head_result", ["extracted from the whole head"], ["skull-stripped"]),
         ("three_contrast_result", ["T2w and PDw were aligned rigidly to T1w"], ["saved model"]),
-        ("slice_result", ["No atlas was used", "4 intensity classes", "not checked"], ["Fonov", "place in", "coronal"]),
+        (
+            "slice_result",
+            ["No atlas was used", "4 intensity classes", "not checked"],
+            ["Fonov", "prior", "Thin lines", "coronal"],
+        ),
     ],
 )
 def test_the_methods_say_what_was_done(request, fixture, said, unsaid):
@@ -71,6 +75,20 @@ def test_bands_and_histograms_peak_at_the_tissues_true_intensities(three_contras
         assert chart.upper[:, at_levels].argmax(axis=0).tolist() == [0, 1, 2]
         assert (chart.lower <= chart.upper).all()
         assert min(abs(chart.intensities[chart.histogram.argmax()] - levels[name]) for name in ("GM", "WM")) < 40
+
+
+def test_charts_show_the_functions_of_the_regions():
+    phantom = make_phantom(regional=True)
+    result = mriseg.segment(phantom.scan())
+    (chart,) = content_of(result).charts
+    cortex, *others = (
+        np.average(chart.intensities, weights=truths) for truths in [chart.upper[1], *chart.elsewhere[1]]
+    )
+    pallidum = np.median(voxels(phantom.scan(noise=0, shading=0))[phantom.nuclei["pallidum"]])
+    assert abs(max(others) - pallidum) < 0.4 * (pallidum - cortex)
+    lines = sum(map(len, chart.elsewhere))
+    assert report_bytes(content_of(result)).count(b"<polyline") == len(result.plot_memberships().axes[0].lines) == lines
+    assert "Thin lines are the upper truths" in words(result)
 
 
 def test_a_contrast_that_misses_part_of_the_brain_says_how_much(phantom):
