@@ -12,6 +12,7 @@ from mriseg.model.evidence import Evidence
 from mriseg.model.partial_volume import Shares, shares_of
 from mriseg.model.predicates import Evaluation, evaluate
 
+LEAST_SHARE = 0.1  # a class with less of a voxel is left unsaid
 NO_SHARE = 1e-9  # weights have a floor, so smaller shares no longer rank the classes
 
 
@@ -36,12 +37,22 @@ class Decision:
 
     @cached_property
     def rivals(self) -> tuple[int, int]:
-        """The winner and the runner-up."""
-        winner, rival = int(self.shares.winners[0]), int(self.shares.rivals[0])
-        if self.fractions[rival] < NO_SHARE:
-            others = (index for index in range(len(self.fractions)) if index != winner)
-            rival = max(others, key=lambda index: float(self.evaluation.truths.scores[index, 0]))
-        return winner, rival
+        """The winner, and the class to argue against.
+
+        A trace in a mixture is no rival: pale thalamus may hold 0.4% of fluid, but is to be told from white matter.
+        """
+        return int(self.shares.winners[0]), self._next_class(LEAST_SHARE)
+
+    @property
+    def runner_up(self) -> int:
+        return self._next_class(NO_SHARE)
+
+    def _next_class(self, least_share: float) -> int:
+        """The one with the next share if that is enough, or else the truest alone but for the winner."""
+        if self.fractions[second := int(self.shares.rivals[0])] >= least_share:
+            return second
+        others = (index for index in range(len(self.fractions)) if index != self.shares.winners[0])
+        return max(others, key=lambda index: float(self.evaluation.truths.scores[index, 0]))
 
     @property
     def is_even(self) -> bool:

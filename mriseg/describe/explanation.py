@@ -74,13 +74,13 @@ class Explainer:
         millimetres = transformed(self.grid.affine, np.array(voxel)[:, None])
         point = self.warp.to_atlas(millimetres)[:, 0] if self.warp else None
         decision = Decision(self.wording, evidence)
-        winner, rival = decision.rivals
+        winner = decision.rivals[0]
         place = place_of(evidence, winner)
         values = (None if math.isnan(value) else value for value in decision.intensities.tolist())
         return {
             "label": model.labels[winner],
             "tissue": model.names[winner],
-            "runner_up": model.names[rival],
+            "runner_up": model.names[decision.runner_up],
             "reason": reason_for(decision),
             "uncertainty": float(uncertainty_of(decision.evaluation, decision.shares)[0]),
             "intensities": dict(zip(model.contrasts, values, strict=True)),

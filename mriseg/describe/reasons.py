@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mriseg.describe.decision import Decision
+from mriseg.describe.decision import LEAST_SHARE, Decision
 from mriseg.describe.looks import commonest_region, has_own_maps
 from mriseg.describe.places import called
 from mriseg.describe.wording import listed
@@ -14,7 +14,6 @@ from mriseg.model.predicates import PRIOR
 ALTERNATIVES = {Alternative.VESSEL: "a vessel, membrane or sliver of bone", Alternative.LESION: "a lesion"}
 WORTH_SAYING = 0.1  # of all that speaks for the winner; with at most ten clauses, one always has this much
 SURROUNDED = 0.75
-LEAST_SHARE = 0.1  # a class with less of a voxel is left unsaid
 MOSTLY = 0.5  # of the weight; a voxel is called mixed if mixtures have this much
 CLOSE_SHARE = 1 / 3  # a runner-up with this much of a voxel that is not mixed makes a close call
 

@@ -9,6 +9,7 @@ from mriseg.describe.survey import DISTINCT, Part, Survey
 from mriseg.describe.wording import Wording, figure, listed
 
 FEWEST_IN_A_PARCEL = 50  # sampled voxels
+UNEVEN = 1.15  # the strongest parcel's contrast over the weakest's; with less, noise would pick the two
 MOST_NAMED = 3  # regions on each side of the main one
 
 
@@ -77,6 +78,8 @@ def across_the_cortex(wording: Wording, survey: Survey, index: int) -> list[str]
     means = {int(parcel): sums[parcel] / counts[parcel] for parcel in np.flatnonzero(counts >= FEWEST_IN_A_PARCEL)}
     if len(means) < 2:
         return []
+    if max(means.values()) < UNEVEN * min(means.values()):
+        return [f"Its contrast with {wording.tissue(WM)} is much the same throughout the cortex."]
     weakest, *_, strongest = (
         f"in the {evidence.parcel_names[parcel].term} ({means[parcel]:.1f} deviations)"
         for parcel in sorted(means, key=means.__getitem__)

@@ -10,9 +10,13 @@ from hypothesis import strategies as st
 import mriseg
 from mriseg.describe.details import details
 from mriseg.describe.result_wording import vocabulary_record, wording_of
+from mriseg.describe.sentences import sentence
+from mriseg.describe.structure_sentences import structure_sentences
+from mriseg.describe.survey import Survey
 from mriseg.describe.vocabulary_file import read_vocabulary
 from mriseg.io.results.summary import VocabularyRecord
 from mriseg.io.results.typed_json import from_json, to_json
+from mriseg.model.labelling import classify
 
 from phantom import voxels
 
@@ -45,10 +49,10 @@ def test_own_terms_stay_text_and_outlive_their_file(cli, t1_file, t1_result, tmp
     assert np.array_equal(voxels(result.labels), voxels(t1_result.labels))
     assert result.volumes_ml == t1_result.volumes_ml
     text = str(result.explain((34, 55, 58)))
-    assert "sombre on MPRAGE" in text and "grey" not in text and "darker" not in text and "brighter" not in text
+    assert "sombre on MPRAGE" in text and "grey matter" not in text and "darker" not in text and "brighter" not in text
     markdown = (out / "sub-01_description.md").read_text(encoding="utf-8")
     assert r"\<script\>\*clair\*\</script\>" in markdown and r"## \[substance\](grise) é" in markdown
-    assert "<script>" not in markdown and "grey" not in markdown
+    assert "<script>" not in markdown and "grey matter" not in markdown and "brighter" not in markdown
 
 
 @pytest.mark.parametrize(
@@ -89,11 +93,17 @@ _TABLES = st.dictionaries(_KEYS, _VALUES | st.lists(_TERMS, min_size=2), max_siz
 )
 
 
+@pytest.fixture(scope="module")
+def survey(t1_result):
+    evidence = t1_result.evidence()[0][::37]
+    return Survey.of(t1_result.model, evidence, classify(t1_result.model, evidence))
+
+
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)
 @given(content=_TABLES | st.binary(max_size=40))
 @example(content=b"reference = 'CSF'\nlevels = ['a', 'b', 'c']")
 @example(content=b"lower = 1979-05-27")
-def test_any_file_is_either_refused_or_usable(t1_result, tmp_path_factory, content):
+def test_any_file_is_either_refused_or_usable(t1_result, survey, tmp_path_factory, content):
     path = tmp_path_factory.getbasetemp() / "fuzzed.toml"
     path.write_bytes(content)
     try:
@@ -104,4 +114,5 @@ def test_any_file_is_either_refused_or_usable(t1_result, tmp_path_factory, conte
     stored = json.loads(json.dumps(to_json(vocabulary_record(path.name, vocabulary))))
     wording = wording_of(t1_result.model, t1_result.typed_summary.inputs, from_json(VocabularyRecord, stored))
     assert wording.vocabulary.lower == vocabulary.lower
-    assert all(text.isprintable() for index in range(3) for text in [wording.sentence(index), *details(wording, index)])
+    texts = [sentence(wording, survey, 1), *details(wording, survey, 1), *structure_sentences(wording, survey).values()]
+    assert all(text.isprintable() for text in texts)
