@@ -5,15 +5,16 @@
     person.dice(result.labels)["GM"], person.volumes_ml["GM"]
 
 The anatomy is the atlas's, moved, bent and given folds of its own, so that copying the atlas does not score well.
+A `regional` person lies further from the atlas, has nuclei, and has tissues whose contrast varies from place to place.
 """
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import nibabel as nib
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, special
 
 from mriseg.atlas.atlas import TISSUES
 from mriseg.atlas.icbm152 import icbm152
@@ -29,6 +30,12 @@ CENTRE_MM = np.array([0, -18, 10])
 BEND_MM = 2.5
 FOLD_STRENGTH = 0.6
 SKULL_MM = 6
+
+REGIONAL_BEND_MM, REGIONAL_FOLD_STRENGTH = 3.5, 1.0
+# How far a region's look lies from its own tissue's towards the other solid tissue's, as myelin and iron make it.
+NUCLEI = {"thalamus": 0.5, "caudate": 0.15, "putamen": 0.4, "pallidum": 0.65}
+CEREBELLAR_WHITE = 0.3
+MOST_DRIFT, DRIFT_MM = 0.4, 40  # of the same kind, over the cortex and the white matter; no bias field can undo it
 
 
 def tissue_levels(contrast):
@@ -46,6 +53,8 @@ class Phantom:
     affine: np.ndarray
     fractions: dict[str, np.ndarray]  # of CSF, GM and WM; they sum to 1 in the mask and to 0 outside
     surroundings: dict[str, np.ndarray]
+    nuclei: dict[str, np.ndarray] = field(default_factory=dict)  # the mask of each
+    likeness: dict[str, np.ndarray] = field(default_factory=dict)  # of GM to WM, and of WM to GM, from 0 to 1
 
     @property
     def mask(self):
@@ -68,6 +77,9 @@ class Phantom:
         """`noise` is Rician, as a share of the brightest tissue; `shading` is the gain's range over the brain."""
         rng = np.random.default_rng([seed, list(SEQUENCES).index(contrast)])
         levels, mask = tissue_levels(contrast), self.mask
+        step = levels["WM"] - levels["GM"]
+        levels["GM"] += step * self.likeness.get("GM", 0)
+        levels["WM"] -= step * self.likeness.get("WM", 0)
         signal = sum(levels[name] * share for name, share in (self.fractions | self.surroundings).items())
         coil = rng.normal(size=(3, 1, 1, 1))
         places = np.indices(mask.shape) / np.reshape(mask.shape, (3, 1, 1, 1)) - 0.5
@@ -84,7 +96,7 @@ class Phantom:
         def carried(shares):
             return {name: ndimage.affine_transform(share, to_before, order=0) for name, share in shares.items()}
 
-        return Phantom(self.affine, carried(self.fractions), carried(self.surroundings))
+        return Phantom(self.affine, *map(carried, (self.fractions, self.surroundings, self.nuclei, self.likeness)))
 
     def dice(self, labels):
         """Each tissue's overlap with a label image on this grid."""
@@ -93,7 +105,7 @@ class Phantom:
 
 
 @cache
-def make_phantom(person=0, voxel_mm=2.0, fluid_mm=1.5):
+def make_phantom(person=0, voxel_mm=2.0, fluid_mm=1.5, regional=False):
     """`person` seeds the anatomy; `voxel_mm` is one size or a tuple of three; `fluid_mm` parts brain from skull."""
     rng = np.random.default_rng(person)
     spacing = np.broadcast_to(voxel_mm, 3)
@@ -101,13 +113,16 @@ def make_phantom(person=0, voxel_mm=2.0, fluid_mm=1.5):
     affine = nib.affines.from_matvec(np.diag(spacing), CENTRE_MM - (shape - 1) * spacing / 2)
 
     atlas = icbm152().maps(*TISSUES, "depth", "T1w")
-    in_atlas = nib.affines.apply_affine(np.linalg.inv(atlas.affine), _bent_places(shape, affine, rng))
-    indices = np.moveaxis(in_atlas, -1, 0)
-    *odds, depth, template = (ndimage.map_coordinates(part, indices, order=1, mode="nearest") for part in atlas.data)
+    bend_mm, fold_strength = (REGIONAL_BEND_MM, REGIONAL_FOLD_STRENGTH) if regional else (BEND_MM, FOLD_STRENGTH)
+    places = _bent_places(shape, affine, bend_mm, rng)
+    *odds, depth, template = _read(atlas, places, "nearest")
     depth += fluid_mm
-    folded = [part * np.exp(FOLD_STRENGTH * _random_field(shape, 5, rng)) for part in odds]
+    folded = [part * np.exp(fold_strength * _random_field(shape, 5, rng)) for part in odds]
+    nuclei, likeness = _regions(places, rng) if regional else ({}, {})
+    for nucleus in nuclei.values():
+        folded = [np.where(nucleus, tissue == "GM", part) for tissue, part in zip(TISSUES, folded, strict=True)]
     fractions = dict(zip(TISSUES, _sharpened(np.array(folded)) * (depth > 0), strict=True))
-    return Phantom(affine, fractions, _surroundings(depth, template, spacing))
+    return Phantom(affine, fractions, _surroundings(depth, template, spacing), nuclei, likeness)
 
 
 def rigid_motion(degrees, shift_mm=(0, 0, 0)):
@@ -133,12 +148,30 @@ def _random_field(shape, wavelength_mm, rng):
     return knots
 
 
-def _bent_places(shape, affine, rng):
+def _read(maps, places, mode):
+    indices = np.moveaxis(nib.affines.apply_affine(np.linalg.inv(maps.affine), places), -1, 0)
+    return [ndimage.map_coordinates(part, indices, order=1, mode=mode) for part in maps.data]
+
+
+def _regions(places, rng):
+    """The nuclei, and each solid tissue's likeness to the other."""
+    atlas = icbm152()
+    shares = {key: _read(atlas.maps(f"region-{key}"), places, "constant")[0] for key in (*NUCLEI, "cerebellar-white")}
+    priors = np.array(_read(atlas.priors(), places, "nearest")[: len(TISSUES)])
+    nuclei = {key: (shares[key] > 0.5) & (priors.argmin(axis=0) == TISSUES.index("GM")) for key in NUCLEI}
+    grey, white = (MOST_DRIFT * special.ndtr(_random_field(places.shape[:3], DRIFT_MM, rng)) for _ in range(2))
+    for key, nucleus in nuclei.items():
+        grey[nucleus] = NUCLEI[key]
+    white = np.maximum(white / 2, CEREBELLAR_WHITE * shares["cerebellar-white"])
+    return nuclei, {"GM": grey, "WM": white}
+
+
+def _bent_places(shape, affine, bend_mm, rng):
     """Where each voxel lies in the atlas, in millimetres. The atlas is larger than most heads."""
     places = nib.affines.apply_affine(affine, np.moveaxis(np.indices(shape), 0, -1)) - CENTRE_MM
     pose = nib.eulerangles.euler2mat(*rng.uniform(-0.1, 0.1, 3)) * rng.uniform(1.03, 1.12, 3)
-    register_nonlinear = np.stack([BEND_MM * _random_field(shape, 35, rng) for _ in range(3)], axis=-1)
-    return places @ pose.T + CENTRE_MM + rng.uniform(-3, 3, 3) + register_nonlinear
+    bend = np.stack([bend_mm * _random_field(shape, 35, rng) for _ in range(3)], axis=-1)
+    return places @ pose.T + CENTRE_MM + rng.uniform(-3, 3, 3) + bend
 
 
 def _sharpened(odds):

@@ -23,7 +23,7 @@ MOST_MEMBERS = 500  # scans; their median is then within about 0.06 standard dev
 class PooledModel(Model):
     """Predicates learnt from many scans. Give it to `segment` as `model`, or to `merge`."""
 
-    members: tuple[Model, ...]  # each scan's codebook and prototypes, in an order that says nothing of the scans
+    members: tuple[Model, ...]  # each scan's maps and prototypes, in an order that says nothing of the scans
     choose_count: bool  # whether BIC chose the number of classes
     failures: Mapping[str, str] = field(default_factory=dict)  # why `fit` left out each scan; never saved
 
@@ -82,7 +82,8 @@ def kind_of(member: Model, choose_count: bool) -> str:
     count = "an automatic number of" if choose_count else len(member.classes)
     classes = "tissues" if member.mode is Mode.TISSUES else f"{count} discovered classes"
     classes += "".join(f" and {entry.long_name}" for entry in member.classes if entry.label)
-    return f"{classes} on {' + '.join(member.contrasts)}{'' if member.atlas else ' without the atlas'}"
+    atlas = f"with the atlas {one_line(member.atlas)}" if member.atlas else "without the atlas"
+    return f"{classes} on {' + '.join(member.contrasts)} {atlas}"
 
 
 def merge(*models: ModelSource | Sequence[ModelSource]) -> PooledModel:

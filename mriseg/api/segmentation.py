@@ -108,7 +108,7 @@ def segment(
             raise InputError(f"{name}: is too thin or small to warp to the template; leave out --space.")
         subject = replace(subject, paths=(*subject.paths, *files))
         if saved:
-            learnt, flags = saved.model, saved.check(subject.prepared, subject.contrasts)
+            learnt, flags = saved.suited_to(subject.prepared), saved.check(subject.prepared, subject.contrasts)
         else:
             log.info("Learning the predicates")
             learnt, flags = _fit(subject, classes, method, rng), []

@@ -59,6 +59,7 @@ def fit_model(
     model = Model(tuple(contrasts), classes, found, prepared.contrast_weights, unscaled, atlas)
     if not (model.has_priors and method.on_maps):
         return model
+    model = replace(model, source_levels=(levels.centres / prepared.units).astype(float))
     return with_regional_maps(model, prepared, N_MAPS if method.by_quarter else 1, rng)
 
 
@@ -72,7 +73,11 @@ def _tissues(
 ) -> _Fit:
     found, codebooks = _tissue_prototypes(prepared, rows, quarters, method, rng)
     order, classes = _named(found, rows, prepared, contrasts, True)
-    widths = _widths(rows, prepared.bias_field.levels.unmixed, found.centres[:, order].mean(axis=0))
+    levels, centres = prepared.bias_field.levels, found.centres[:, order].mean(axis=0)
+    unmixed = levels.unmixed
+    if prepared.sample.priors is None:  # the provisional levels are then in no order of tissue
+        unmixed = unmixed[np.argsort(levels.centres[:, 0])[np.argsort(np.argsort(centres[:, 0]))]]
+    widths = _widths(rows, unmixed, centres)
     widths = np.tile(widths, (len(quarters), 1, 1))
     return classes, replace(found, centres=found.centres[:, order], widths=widths), codebooks
 

@@ -20,6 +20,7 @@ THICK = 0.5  # the share of like neighbours that no film of partial volume along
 THINNESS_COST = 60
 BRIGHT = 2.0  # deviations above grey matter at which a FLAIR value is fully a lesion
 VESSEL_REACH = 2.5  # the falx and tentorium lie where the atlas has little fluid, but not where it has only white
+PAINTED_REACH = 3.0  # widths from a painted class, within which a voxel may be of it
 BEYOND_WIDTHS, BEYOND_LEVEL = 3.0, 0.2  # past white matter by both of these, a value is no tissue's
 
 
@@ -33,10 +34,12 @@ def alternatives_of(model: Model, evidence: Evidence, anatomy: Anatomy, mask: Im
         np.minimum(lesion, _bright_on_flair(model, values, anatomy.priors), out=lesion)
     found = {Alternative.LESION: lesion, Alternative.VESSEL: _vessels(model, values, anatomy.priors)}
     costs = np.stack([found[alternative] for alternative in model.alternatives.values()])
-    if model.painted:  # what looks most like a painted class needs no excuse to be a tissue
+    if model.painted:  # what looks like a painted class needs no excuse to be a tissue
         suspects = np.flatnonzero((costs < NEVER).any(axis=0))
         looks = likeliest_class(model, replace(evidence[suspects], priors=None))
-        costs[:, suspects[np.isin(looks, model.painted)]] = NEVER
+        offsets = (values[:, suspects] - model.centres[model.painted, :, None]) / model.widths[model.painted, :, None]
+        near = (np.nansum(offsets**2, axis=1) < PAINTED_REACH**2).any(axis=0)
+        costs[:, suspects[near | np.isin(looks, model.painted)]] = NEVER
     return costs
 
 

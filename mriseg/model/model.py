@@ -80,6 +80,7 @@ class Model:
     codebooks : the M maps that the prototypes came from
     atlas : the space of the atlas that scans are prepared with, if any
     regional_maps : by region; where a region has none, its class's `memberships` hold
+    source_levels : (3, d) the provisional levels of the one scan whose fine detail the maps hold, if they hold any
     """
 
     contrasts: tuple[str, ...]
@@ -89,6 +90,7 @@ class Model:
     codebooks: tuple[Codebook, ...]
     atlas: str | None
     regional_maps: Mapping[str, RegionalMaps] = field(default_factory=dict)
+    source_levels: np.ndarray | None = None
 
     @property
     def has_priors(self) -> bool:
@@ -150,5 +152,5 @@ class Model:
     def mixtures(self) -> list[tuple[int, int]]:
         """The pairs that can share a voxel: any two tissues, but discovered classes only if next in intensity."""
         if self.mode is Mode.TISSUES:  # CSF with WM is the ventricles' wall
-            return list(combinations(range(len(self.classes)), 2))
+            return self.tissue_pairs  # mixtures with a painted class would pass for cortex, and swell its volume
         return list(pairwise(np.argsort(self.centres[:, 0]).tolist()))

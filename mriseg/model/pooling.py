@@ -5,28 +5,44 @@ from dataclasses import astuple, replace
 
 import numpy as np
 
+from mriseg.atlas.atlas import TISSUES
 from mriseg.cluster.fuzzy.fcm import nearest_centre
 from mriseg.cluster.fuzzy.membership import Memberships
 from mriseg.cluster.fuzzy.prototypes import find_prototypes
+from mriseg.cluster.fuzzy.regional_som import RegionalMaps
 from mriseg.cluster.fuzzy.som import Codebook, fit_codebook
 from mriseg.model.fitting import UNITS
-from mriseg.model.model import NARROWEST, Mode, Model
+from mriseg.model.model import INTENSITY_STEPS, NARROWEST, Mode, Model
 from mriseg.model.naming import name_by_contrast
-from mriseg.preprocess.tissue_levels import robust_deviation
+from mriseg.resampling import Image
 
 USUAL_DEVIATIONS = 2.0  # the intervals span about 95% of people, however many there are
+LEAST_STRAY = 0.08  # of the span of the tissues: however clean the scans are, a smaller offset changes little
+COARSENING = 3  # of a member's regional maps; finer detail is the person's own
+_MAD_TO_DEVIATION = 1.4826
 _DECIMALS = 6
 
 
 def as_member(model: Model) -> Model:
-    """A scan's model with a single subset: one map of the whole brain, and the mean of its parts' prototypes."""
+    """A scan's model with a single subset: one codebook, and the mean of its prototypes and of its regional maps."""
     centres, widths = (
         _rounded(part.astype(float).mean(axis=0, keepdims=True))
         for part in (model.memberships.centres, model.memberships.widths)
     )
-    memberships = replace(model.memberships, centres=centres, widths=widths)
     return replace(
-        model, memberships=memberships, contrast_weights=_rounded(model.contrast_weights), codebooks=(_one_map(model),)
+        model,
+        memberships=replace(model.memberships, centres=centres, widths=widths),
+        contrast_weights=_rounded(model.contrast_weights),
+        codebooks=(_one_map(model),),
+        regional_maps={key: _coarse(_mean(maps)) for key, maps in model.regional_maps.items()},
+        source_levels=None,
+    )
+
+
+def without_fine_detail(model: Model) -> Model:
+    """A scan's model as it best suits other people, whose folds lie elsewhere."""
+    return replace(
+        model, regional_maps={key: _coarse(maps) for key, maps in model.regional_maps.items()}, source_levels=None
     )
 
 
@@ -47,22 +63,66 @@ def pool(members: Sequence[Model], *, choose_count: bool = False) -> Model:
     found = Memberships(_held_to_the_usual(centres), widths, first.memberships.shoulders).with_shoulders()
     found = replace(found, shoulders=found.shoulders * allowed)  # no scan gives grey matter one on FLAIR
     contrast_weights = np.median([member.contrast_weights for member in members], axis=0)
-    return replace(first, classes=classes, memberships=found, contrast_weights=contrast_weights, codebooks=())
+    keys = sorted({key for member in members for key in member.regional_maps})
+    maps = {key: _usual_maps(members, key) for key in keys}
+    return replace(
+        first, classes=classes, memberships=found, contrast_weights=contrast_weights, codebooks=(), regional_maps=maps
+    )
 
 
 def count_strays(pooled: Model, members: Sequence[Model]) -> int:
-    """How many members have a tissue whose prototype lies more than a width from the pooled one."""
+    """How many members have a tissue whose prototype lies over a width, and LEAST_STRAY, from the pooled one."""
     if pooled.mode is Mode.DISCOVERY:
         return 0
     offsets = np.abs([member.centres for member in members] - pooled.centres)
-    return int((offsets > pooled.widths / np.sqrt(pooled.contrast_weights)).any(axis=(1, 2)).sum())
+    least = LEAST_STRAY * np.ptp(pooled.centres[: len(TISSUES)], axis=0)
+    return int((offsets > np.maximum(pooled.widths / np.sqrt(pooled.contrast_weights), least)).any(axis=(1, 2)).sum())
 
 
 def _held_to_the_usual(values: np.ndarray) -> np.ndarray:
-    """(M, K, d) with each odd value moved in. An interval runs between the extreme subsets, so one would set it."""
+    """(M, ...) with each odd value moved in. An interval runs between the extreme subsets, so one would set it."""
     middle = np.median(values, axis=0)
-    reach = USUAL_DEVIATIONS * np.apply_along_axis(robust_deviation, 0, values - middle)
+    reach = USUAL_DEVIATIONS * _MAD_TO_DEVIATION * np.quantile(np.abs(values - middle), 0.5, axis=0, method="higher")
     return np.clip(values, middle - reach, middle + reach)
+
+
+def _mean(maps: RegionalMaps) -> RegionalMaps:
+    units = maps.units.holding(maps.units.data.mean(axis=0, keepdims=True))
+    return RegionalMaps(units, _rounded(maps.widths.astype(float).mean(axis=0, keepdims=True)))
+
+
+def _coarse(maps: RegionalMaps) -> RegionalMaps:
+    return replace(maps, units=_as_stored(maps.units.coarsened(COARSENING * float(maps.units.spacing.min()))))
+
+
+def _usual_maps(members: Sequence[Model], key: str) -> RegionalMaps:
+    """Two maps of a region, which are the ends of the usual range over the members."""
+    mapped = [member for member in members if key in member.regional_maps]
+    maps = [member.regional_maps[key] for member in mapped]
+    lattice = maps[0].units
+    units = np.array([_on_lattice(each.units, lattice).mean(axis=0) for each in maps], float)
+    if unmapped := [member.centres for member in members if key not in member.regional_maps]:
+        # A member without maps still has a say: it has the usual pattern, about its own prototype.
+        pattern, centres = np.median(units, axis=0), np.median([member.centres for member in mapped], axis=0)
+        tissue = np.linalg.norm(centres - pattern.mean(axis=(1, 2, 3)), axis=1).argmin()
+        offsets = (np.array(unmapped) - centres)[:, tissue, :, None, None, None]
+        units = np.concatenate([units, pattern + offsets])
+    widths = np.exp(_usual_range(np.log([each.widths.mean(axis=0) for each in maps])))
+    return RegionalMaps(_as_stored(lattice.holding(_usual_range(units))), _rounded(widths))
+
+
+def _on_lattice(units: Image, lattice: Image) -> np.ndarray:
+    same = units.shape == lattice.shape and np.array_equal(units.affine, lattice.affine)
+    return units.data if same else units.at(lattice.points())
+
+
+def _usual_range(values: np.ndarray) -> np.ndarray:
+    held = _held_to_the_usual(values)
+    return np.stack([held.min(axis=0), held.max(axis=0)])
+
+
+def _as_stored(units: Image) -> Image:
+    return units.holding((np.rint(units.data * INTENSITY_STEPS) / INTENSITY_STEPS).astype(np.float32))
 
 
 def _discovered(members: Sequence[Model], count: int | None) -> tuple[np.ndarray, np.ndarray]:

@@ -7,22 +7,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mriseg.atlas.atlas import TISSUES
+from mriseg.atlas.atlas import TISSUES, Region
 from mriseg.cluster.evidential.credal import focal_sets
 from mriseg.cluster.evidential.evclus import evclus, partner_distances
 from mriseg.cluster.evidential.links import Links
 from mriseg.cluster.fuzzy.fcm import squared_distances
 from mriseg.cluster.fuzzy.membership import Memberships
+from mriseg.cluster.fuzzy.regional_som import RegionalMaps
 from mriseg.cluster.fuzzy.som import fit_codebook
 from mriseg.flags import Code, Flag
-from mriseg.model.model import Model, TissueClass
+from mriseg.model.local_functions import locate
+from mriseg.model.model import INTENSITY_STEPS, Model, TissueClass
 from mriseg.preprocess.features import Prepared
 
 UNITS = 96
 MOST_PAINTED = 400  # voxels in all, shared equally among the labels; more would add time and nothing else
 LINKS_PER_VOXEL, EXPANSIONS = 4, 3
 STROKES_WEIGHT = 0.5  # of the way from a known class's prototype to its painted voxels
-STROKES_SHARE = 0.02  # of the brain: what a new class's strokes weigh against the units that it wins
+STROKES_SHARE = 0.2  # of the brain: what a new class's strokes weigh against the units that it wins
+FEWEST_IN_A_REGION = 5  # voxels; fewer are the edge of a stroke that was meant for the region beside it
 SURE = 0.9
 STAND_INS = 60
 MAX_STEPS = 100
@@ -50,13 +53,31 @@ class Strokes:
         ]
 
 
+@dataclass(frozen=True, eq=False)
+class _Departures:
+    """How far a class's painted voxels lie from its centres under them.
+
+    Attributes
+    ----------
+    general : (m, d) of the voxels that speak for the whole class
+    in_compact : (d,) the median in each compact region that was painted; a nucleus says nothing of the cortex
+    """
+
+    general: np.ndarray
+    in_compact: dict[Region, np.ndarray]
+
+
 def with_strokes(model: Model, prepared: Prepared, strokes: Strokes, rng: np.random.Generator) -> Model:
     """The model with its painted classes moved, and a class added for each label that it lacks."""
     known, noise = len(model.classes), model.noise
     new = sorted(set(strokes.labels.tolist()) - set(model.labels))
     groups = [strokes.voxels[strokes.labels == label] for label in (*model.labels, *new)]
     most = MOST_PAINTED // len(np.unique(strokes.labels))
-    painted = [prepared.values[:, rng.permutation(voxels)[:most]].T / noise for voxels in groups]
+    departures = [_departures(model, prepared, index, voxels) for index, voxels in enumerate(groups[:known])]
+    # A known class's strokes are judged as if the class looked everywhere as its prototype does.
+    looks = [centre + own.general for centre, own in zip(model.centres, departures, strict=True)]
+    looks += [prepared.values[:, voxels].T for voxels in groups[known:]]
+    painted = [rng.permutation(rows)[:most] / noise for rows in looks]
     codebook = fit_codebook(prepared.values[:, prepared.sample.rows].T / noise, max_units=UNITS, search=False)
     units, sizes = codebook.vectors, codebook.weights / codebook.weights.sum()
     centres = np.array([*model.centres / noise, *(np.median(rows, axis=0) for rows in painted[known:])])
@@ -87,7 +108,34 @@ def with_strokes(model: Model, prepared: Prepared, strokes: Strokes, rng: np.ran
     ).with_shoulders()
     memberships.shoulders[:known] *= old.shoulders != 0
     classes = (_new_class(label, voxels, prepared) for label, voxels in zip(new, groups[known:], strict=True))
-    return replace(model, classes=(*model.classes, *classes), memberships=memberships)
+    maps = dict(model.regional_maps)
+    for region in prepared.anatomy.atlas.regions if prepared.anatomy else ():
+        if region.key in maps:
+            own = departures[region.tissue].in_compact.get(region)
+            shift = shifts[region.tissue] * noise if own is None else STROKES_WEIGHT * own
+            maps[region.key] = _shifted(maps[region.key], shift)
+    return replace(model, classes=(*model.classes, *classes), memberships=memberships, regional_maps=maps)
+
+
+def _departures(model: Model, prepared: Prepared, index: int, voxels: np.ndarray) -> _Departures:
+    """Of the `voxels` that were painted with a known class."""
+    values, anatomy = prepared.values[:, voxels], prepared.anatomy
+    if not (len(voxels) and anatomy and model.regional_maps and index < len(TISSUES)):
+        return _Departures(values.T - model.centres[index], {})
+    functions, sites = locate(model, anatomy.of(voxels), values)
+    offsets, regions = (values - functions.centres[:, sites[index]]).T, functions.regions[sites[index]]
+    general, in_compact = np.ones(len(voxels), bool), {}
+    for number, region in enumerate(anatomy.atlas.regions):
+        if region.compact and np.count_nonzero(own := regions == number) >= FEWEST_IN_A_REGION:
+            in_compact[region] = np.median(offsets[own], axis=0)
+            general &= ~own
+    return _Departures(offsets[general], in_compact)
+
+
+def _shifted(maps: RegionalMaps, shift: np.ndarray) -> RegionalMaps:
+    """By `shift` (d,), in whole steps, so that a model file holds the maps exactly."""
+    steps = (np.rint(shift * INTENSITY_STEPS) / INTENSITY_STEPS).astype(np.float32)
+    return replace(maps, units=maps.units.holding(maps.units.data + steps[:, None, None, None]))
 
 
 def _beliefs(

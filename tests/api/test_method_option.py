@@ -1,3 +1,4 @@
+import itertools
 import re
 
 import numpy as np
@@ -7,7 +8,7 @@ import mriseg
 from mriseg.cluster.fuzzy.som import fit_codebook
 from mriseg.model.prototype_methods import DEFAULT_METHOD, METHODS
 
-from phantom import voxels
+from phantom import make_phantom, voxels
 
 OTHERS = [name for name in METHODS if name != DEFAULT_METHOD]
 
@@ -18,6 +19,13 @@ def test_each_method_finds_unequal_blobs_with_no_start(name):
     rows = truth.repeat([600, 1500, 1200], axis=0) + rng.normal(size=(3300, 2))
     centres = METHODS[name].find_centres(fit_codebook(rows, max_units=48), 3, rng)
     assert np.abs(centres[centres[:, 0].argsort()] - truth).max() < 0.7
+
+
+def test_no_two_methods_give_the_same_labels():
+    scan = make_phantom(voxel_mm=3.0, regional=True).scan(noise=0.06)  # on an easy scan, good methods should agree
+    results = {name: mriseg.segment(scan, method=name) for name in METHODS}
+    pairs = itertools.combinations(results, 2)
+    assert [(a, b) for a, b in pairs if np.array_equal(voxels(results[a].labels), voxels(results[b].labels))] == []
 
 
 @pytest.mark.parametrize("name", OTHERS)

@@ -56,7 +56,7 @@ def test_the_text_files_agree_on_each_tissue(t1_result, t1_folder):
 def test_the_summary_says_what_made_the_result_and_holds_no_path(t1_file, t1_folder):
     text = (t1_folder / "sub-01_summary.json").read_text()
     summary, model = json.loads(text), json.loads((t1_folder / "sub-01_model.json").read_text())
-    assert (summary["format_version"], model["format_version"]) == (2, 1)
+    assert (summary["format_version"], model["format_version"]) == (2, 2)
     assert summary["inputs"][0]["sha256"] == hashlib.sha256(t1_file.read_bytes()).hexdigest()
     assert summary["versions"]["mriseg"] == mriseg.__version__
     assert summary["settings"].items() >= {"atlas": True, "classes": 3, "seed": 0}.items()

@@ -7,10 +7,13 @@ import pytest
 from scipy import ndimage
 
 import mriseg
+from mriseg.atlas.icbm152 import REGIONS
 
-from phantom import dice, voxels
+from phantom import dice, make_phantom, voxels
 
 LESION = 7
+TISSUE_OF = {region.key: region.tissue for region in REGIONS}
+NAMES = ("CSF", "GM", "WM", "class7")
 
 
 def strokes(regions, count=60):
@@ -46,6 +49,12 @@ def test_a_new_label_makes_a_described_class(phantom, lesion, result):
     assert result.volumes_ml["class7"] == pytest.approx(lesion.sum() * 0.008, rel=0.2)
 
 
+def test_every_class_has_one_volume_in_the_labels_and_the_summary(result):
+    labels = voxels(result.labels)
+    counted = {name: np.sum(labels == label) * 0.008 for name, label in zip(NAMES, (1, 2, 3, LESION), strict=True)}
+    assert result.volumes_ml == pytest.approx(counted, rel=0.06)
+
+
 def test_a_painted_class_is_saved_explained_edited_and_applied(result, scans, tmp_path):
     labels, loaded = voxels(result.labels).copy(), mriseg.load(result.save(tmp_path))
     for label in (1, 2, 3, LESION):
@@ -72,11 +81,33 @@ def test_a_model_with_clashing_labels_is_refused(result, scans, tmp_path):
 def test_strokes_on_mistakes_correct_the_whole_volume(phantom, t1_file, t1_result):
     model, truth = t1_result.model, phantom.labels
     shift = 0.4 * (model.centres[2] - model.centres[1]) * [[0], [1], [1]]
-    wrong = replace(model, memberships=replace(model.memberships, centres=model.memberships.centres + shift))
+    maps = {
+        key: replace(each, units=each.units.holding(each.units.data + np.float32(shift[TISSUE_OF[key], 0])))
+        for key, each in model.regional_maps.items()
+    }
+    memberships = replace(model.memberships, centres=model.memberships.centres + shift)
+    wrong = replace(model, memberships=memberships, regional_maps=maps)
     before = voxels(mriseg.segment(t1_file, model=wrong).labels)
     painted = strokes({3: (truth == 3) & (before == 2)})
     after = voxels(mriseg.segment(t1_file, model=wrong, scribbles=phantom.image(painted)).labels)
     assert np.sum(after != truth) < 0.7 * np.sum(before != truth)
+
+
+def test_strokes_in_a_nucleus_are_judged_against_it_and_move_it_alone():
+    person = make_phantom(regional=True)
+    scan, thalamus = person.scan(), ndimage.binary_erosion(person.nuclei["thalamus"])
+    model = mriseg.segment(scan).model
+    step = model.centres[2, 0] - model.centres[1, 0]
+
+    def moves(painted):
+        maps = mriseg.segment(scan, model=model, scribbles=person.image(painted)).model.regional_maps
+        return {key: np.mean(maps[key].units.data - old.units.data) / step for key, old in model.regional_maps.items()}
+
+    assert max(map(abs, moves(strokes({2: thalamus})).values())) < 0.06  # though it is far paler than the cortex
+    palest = thalamus & (voxels(scan) > np.percentile(voxels(scan)[thalamus], 93))
+    moved = moves(palest * np.uint8(2))
+    assert moved["thalamus"] > 0.03
+    assert moved["cortex"] == 0
 
 
 def test_strokes_that_cannot_be_followed_are_flagged(phantom, t1_file):

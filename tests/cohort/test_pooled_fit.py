@@ -9,7 +9,10 @@ import pytest
 
 import mriseg
 from mriseg.api import merging
+from mriseg.atlas.icbm152 import REGIONS
+from mriseg.cluster.fuzzy.regional_som import RegionalMaps
 from mriseg.io.results.model_file import model_bytes, read_model
+from mriseg.model.model import INTENSITY_STEPS
 from mriseg.model.pooling import as_member, pool
 
 from phantom import make_phantom, voxels
@@ -41,7 +44,14 @@ def varied(model, count, deviation=0.01):
 
 def shifted(member, offset, widening=1):
     old = member.memberships
-    return replace(member, memberships=replace(old, centres=old.centres + offset, widths=old.widths * widening))
+    steps = np.rint(np.broadcast_to(offset, (1, 3, 1)).ravel() * INTENSITY_STEPS).astype(np.float32) / INTENSITY_STEPS
+    maps = {
+        region.key: RegionalMaps(own.units.holding(own.units.data + steps[region.tissue]), own.widths * widening)
+        for region in REGIONS
+        if (own := member.regional_maps.get(region.key))
+    }
+    memberships = replace(old, centres=old.centres + offset, widths=old.widths * widening)
+    return replace(member, memberships=memberships, regional_maps=maps)
 
 
 def site(members):
@@ -86,12 +96,30 @@ def test_merging_sites_gives_the_very_file_of_fitting_everyone(cli, scans, fitte
 
 
 def test_past_the_limit_merging_is_still_exact_and_the_file_stays_small(t1_result, tmp_path):
-    people = varied(t1_result.model, 1500)
-    merged = mriseg.merge(site(people[900:]), site(people[:900]).save(tmp_path / "a.json")).save(tmp_path / "ab.json")
+    people = varied(t1_result.model, 900)
+    merged = mriseg.merge(site(people[550:]), site(people[:550]).save(tmp_path / "a.json")).save(tmp_path / "ab.json")
     assert merged.read_bytes() == site(people).save(tmp_path / "all.json").read_bytes()
-    assert merged.stat().st_size < 2_000_000
+    assert (
+        merged.stat().st_size < 12_000_000
+    )  # a JSON file may have 64 MB, and three contrasts need under three times this
     everyone = np.mean([person.centres for person in people], axis=0)
     assert read_model(merged).centres == pytest.approx(everyone, abs=0.002)
+
+
+def test_the_pooled_maps_span_the_usual_range_of_the_scans(t1_result):
+    member = as_member(t1_result.model).regional_maps["thalamus"].units.data[0]
+    low, high = site(varied(t1_result.model, 200)).regional_maps["thalamus"].units.data
+    assert high - low == pytest.approx(4 * 0.01, rel=0.25)
+    assert (high + low) / 2 == pytest.approx(member, abs=0.003)
+
+
+def test_members_without_maps_are_merged_and_have_a_say_in_them(t1_result, tmp_path):
+    people = varied(t1_result.model, 7, deviation=0.001)
+    without = [replace(shifted(person, 0.05), regional_maps={}) for person in people[2:]]
+    merged = mriseg.merge(site(without).save(tmp_path / "old.json"), site(people[:2]))
+    before, after = (model.regional_maps["cortex"].units.data.mean() for model in (people[0], merged))
+    assert after - before == pytest.approx(0.05, abs=0.01)
+    assert model_bytes(merged) == model_bytes(site([*people[:2], *without]))
 
 
 def test_one_odd_scan_neither_widens_the_intervals_nor_moves_labels(phantom, t1_result, caplog):
@@ -124,10 +152,11 @@ def test_broken_scans_and_other_contrasts_cost_only_themselves(cli, scans, phant
     ("change", "cause"),
     [
         ({"contrasts": ["T2w"]}, "on T2w"),
-        ({"atlas": False}, "without the atlas"),
+        ({"atlas": None, "regional_maps": {}}, "without the atlas"),
+        ({"atlas": "Mouse"}, "with the atlas Mouse"),
         ({"classes": [{"name": name, "tissue": None} for name in "abc"]}, "3 discovered classes"),
         ({"codebooks": []}, "no codebooks"),
-        ({"scans": [{"format_version": 1}]}, "malformed"),
+        ({"scans": [{"format_version": 2}]}, "malformed"),
         ({"scans": [{}]}, "not an mriseg model"),
     ],
 )

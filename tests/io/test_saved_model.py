@@ -23,6 +23,13 @@ def test_another_person_at_another_gain_is_segmented_by_the_saved_predicates(t1_
     assert result.flags == []
 
 
+def test_a_persons_fine_detail_is_kept_for_their_own_scan_at_any_gain_and_for_no_other(phantom, t1_result):
+    scans = phantom.image(voxels(phantom.scan()) * 0.037), make_phantom(person=1).scan(seed=1)
+    own, other = (mriseg.segment(scan, model=t1_result.model).model.regional_maps["cortex"].units for scan in scans)
+    assert np.array_equal(own.data, t1_result.model.regional_maps["cortex"].units.data)
+    assert other.spacing == pytest.approx(3 * own.spacing)
+
+
 def test_a_model_made_without_the_atlas_is_applied_without_it(phantom):
     first = mriseg.segment(phantom.scan(), atlas=False, contrasts="T1w")
     assert np.array_equal(voxels(mriseg.segment(phantom.scan(), model=first.model).labels), voxels(first.labels))

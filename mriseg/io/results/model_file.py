@@ -35,6 +35,7 @@ def model_bytes(model: Model) -> bytes:
         "memberships": asdict(model.memberships),
         "contrast_weights": model.contrast_weights,
         "regional_maps": {key: _maps_json(maps) for key, maps in model.regional_maps.items()},
+        "source_levels": model.source_levels,
         "codebooks": [asdict(codebook) for codebook in model.codebooks],
     }
     return (json.dumps(stamped(Stored.MODEL, content), default=np.ndarray.tolist, allow_nan=False) + "\n").encode()
@@ -70,7 +71,8 @@ def model_from(content: dict[str, Any]) -> Model:
     if not isinstance(content["atlas"], str | None) or not isinstance(content["regional_maps"], dict):
         raise ValueError("its atlas must be a name, and its regional maps a table")
     maps = {key: _maps(stored, len(contrasts)) for key, stored in content["regional_maps"].items()}
-    model = Model(contrasts, classes, memberships, contrast_weights, codebooks, content["atlas"], maps)
+    levels = _array(content, "source_levels", (len(TISSUES), shape[1]), -1e3) if content.get("source_levels") else None
+    model = Model(contrasts, classes, memberships, contrast_weights, codebooks, content["atlas"], maps, levels)
     if len({label for label in model.labels if type(label) is int and 0 < label <= LARGEST_LABEL}) < len(classes):
         raise ValueError(f"its labels must be distinct, from 1 to {LARGEST_LABEL}")
     if model.mode is Mode.TISSUES and not all(

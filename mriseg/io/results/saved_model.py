@@ -13,6 +13,7 @@ from mriseg.io.names import UNKNOWN_CONTRAST, one_line
 from mriseg.io.results.model_file import model_bytes, read_model
 from mriseg.io.results.summary import FileRecord
 from mriseg.model.model import Model
+from mriseg.model.pooling import without_fine_detail
 from mriseg.preprocess.features import Prepared
 
 ModelSource = Model | str | os.PathLike[str]
@@ -20,6 +21,9 @@ ModelSource = Model | str | os.PathLike[str]
 # A tissue's distance from the model's, as a share of the intensity step to the nearest other tissue.
 FLAGGED_DRIFT = 0.2  # the model still applies, but may be of another protocol
 REFUSED_DRIFT = 0.5  # it then lies on the border between the two
+SAME_SCAN = (
+    0.002  # of a model's unit, in every level; more than another gain or machine changes, less than people differ
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,12 @@ class SavedModel:
     @property
     def record(self) -> FileRecord:
         return FileRecord(file=self.name, sha256=hashlib.sha256(model_bytes(self.model)).hexdigest())
+
+    def suited_to(self, prepared: Prepared) -> Model:
+        """The model itself for the scan that it came from, and without that scan's fine detail for any other."""
+        source, own = self.model.source_levels, prepared.bias_field.levels.centres / prepared.units
+        is_foreign = source is not None and (source.shape != own.shape or np.abs(source - own).max() > SAME_SCAN)
+        return without_fine_detail(self.model) if is_foreign else self.model
 
     def check(self, prepared: Prepared, contrasts: tuple[str, ...]) -> list[Flag]:
         """Refuse a scan of another protocol; flag one that has drifted from it."""
