@@ -40,9 +40,10 @@ class Shares:
         steps = (self.fractions * FRACTION_STEPS + 0.5).astype(np.uint8) * ~won
         own = FRACTION_STEPS - steps.sum(axis=0, dtype=np.uint8)
         for index, row in enumerate(steps):
-            ahead = row + (index < self.winners) > own
-            row -= ahead
-            own += ahead
+            # Among many classes, the others' rounding can leave the winner several steps short.
+            while (ahead := (row + (index < self.winners) > own) & (row > 0)).any():
+                row -= ahead
+                own += ahead
         return steps + own * won
 
 

@@ -29,8 +29,9 @@ def uncertainty_of(evaluation: Evaluation, shares: Shares) -> np.ndarray:
 def contested(shares: Shares, uncertainty: np.ndarray) -> np.ndarray:
     """(K, 2) the voxels that each class could lose, and could gain, within the maps' disagreement."""
     is_open = np.flatnonzero(uncertainty == 1)
-    sides = (shares.winners[is_open], shares.rivals[is_open])
-    return np.column_stack([np.bincount(side, minlength=len(shares.fractions)) for side in sides])
+    # The two classes of an open voxel hold about half of it each, so either could lose or gain that much.
+    halves = np.bincount(np.append(shares.winners[is_open], shares.rivals[is_open]), minlength=len(shares.fractions))
+    return np.column_stack([halves, halves]) / 2
 
 
 def atypicality(model: Model, evidence: Evidence, evaluation: Evaluation, shares: Shares) -> np.ndarray:

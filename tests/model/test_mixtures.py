@@ -1,21 +1,31 @@
-"""Fractions of known mixtures, and the share of neighbours."""
+"""The shares of known mixtures and of random voxels, and the share of neighbours."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import ndimage
 
-from mriseg.model.evidence import Evidence
+from mriseg.model.evidence import MISSING, Evidence, Rates, stored_intensities
+from mriseg.model.labelling import classify
+from mriseg.model.local_functions import locate
+from mriseg.model.model import TissueClass
 from mriseg.model.neighbours import neighbour_shares
-from mriseg.model.partial_volume import unmix
+from mriseg.model.partial_volume import FRACTION_STEPS
 from mriseg.resampling import Image
 
+from phantom import voxels
 
-def evidence_of(model, fractions):
-    """Voxels of these fractions (3, n), among neighbours that are like them."""
-    values = (model.centres.T @ fractions).astype(np.float32)
-    return Evidence(Evidence.of(values, None).intensities, neighbours=np.rint(255 * fractions).astype(np.uint8))
+
+def evidence_of(model, values, neighbours):
+    values = values.astype(np.float32)
+    stored = np.rint(255 * neighbours).astype(np.uint8)
+    return Evidence(stored_intensities(values), *locate(model, None, values), neighbours=stored)
+
+
+def unmixed(model, evidence):
+    return classify(model, evidence).fractions / FRACTION_STEPS
 
 
 @pytest.mark.parametrize("pair", list(itertools.combinations(range(3), 2)), ids=str)
@@ -23,23 +33,47 @@ def test_known_mixtures_are_unmixed(three_contrast_result, pair):
     model, share = three_contrast_result.model, np.linspace(0, 1, 9)
     truth = np.zeros((3, len(share)))
     truth[list(pair)] = share, 1 - share
-    found = unmix(model, evidence_of(model, truth), thin_csf_odds=0)
+    found = unmixed(model, evidence_of(model, model.centres.T @ truth, truth))
     np.testing.assert_allclose(found, truth, atol=0.125)  # a slight admixture is taken for noise
     np.testing.assert_allclose(found[:, ::2], truth[:, ::2], atol=0.02)
 
 
 def test_a_missing_contrast_is_left_out_of_the_mixture(three_contrast_result):
     model, truth = three_contrast_result.model, np.array([[0.5, 0], [0.5, 0.5], [0, 0.5]])
-    evidence = evidence_of(model, truth)
-    evidence.intensities[1:] = Evidence.of(np.full((2, 2), np.nan, np.float32), None).intensities
-    np.testing.assert_allclose(unmix(model, evidence, thin_csf_odds=0), truth, atol=0.04)
+    evidence = evidence_of(model, model.centres.T @ truth, truth)
+    evidence.intensities[1:] = MISSING
+    np.testing.assert_allclose(unmixed(model, evidence), truth, atol=0.04)
 
 
-def test_any_intensities_give_fractions_that_sum_to_one(three_contrast_result):
-    values = np.random.default_rng(0).normal(1, 8, (3, 5000)).astype(np.float32)
-    fractions = unmix(three_contrast_result.model, Evidence.of(values, None), thin_csf_odds=0.3)
-    assert fractions.min() >= 0
-    np.testing.assert_allclose(fractions.sum(axis=0), 1, atol=1e-5)
+def with_random_classes(model, count, rng):
+    """The three tissues and further painted classes, all so broad that many voxels have several shares."""
+    painted = tuple(TissueClass(f"class{label}", "WM", label) for label in range(4, count + 1))
+    shape = (3, count, len(model.contrasts))
+    memberships = replace(
+        model.memberships,
+        centres=rng.normal(1, 0.3, shape[1:]) + rng.normal(0, 0.02, shape),
+        widths=rng.uniform(0.05, 0.5, shape),
+        shoulders=np.zeros(shape[1:], np.int8),
+    )
+    return replace(model, classes=model.classes + painted, memberships=memberships)
+
+
+@pytest.mark.parametrize("count", [3, 4, 7, 12, 20])
+@pytest.mark.parametrize("seed", range(2))
+def test_any_voxels_shares_sum_exactly_and_its_label_has_the_largest(three_contrast_result, count, seed):
+    rng, size = np.random.default_rng(seed), 4000
+    model = with_random_classes(three_contrast_result.model, count, rng)
+    values = rng.normal(1, rng.choice([0.3, 8], size), (3, size))
+    values[1:][rng.random((2, size)) < 0.1] = np.nan
+    evidence = evidence_of(model, values, rng.dirichlet(np.ones(count), size).T)
+    found = classify(model, replace(evidence, rates=Rates(thin_csf=0.3 * seed)))
+    assert np.all(found.fractions.sum(axis=0, dtype=int) == FRACTION_STEPS)
+    assert np.array_equal(found.fractions.argmax(axis=0), found.classes)
+
+
+def test_a_results_label_has_the_largest_fraction_in_every_voxel(phantom, t1_result):
+    fractions = np.array([voxels(image)[phantom.mask] for image in t1_result.fractions.values()])
+    assert np.array_equal(fractions.argmax(axis=0) + 1, voxels(t1_result.labels)[phantom.mask])
 
 
 def test_neighbour_shares_count_the_26_voxels_round_each_within_the_mask():
