@@ -3,7 +3,8 @@
 The table is CSV or TSV in UTF-8, with the columns `scan` and `reference`. Further contrasts of the same head go in
 `scan2`, `scan3` and so on. Paths count from the table's folder. A reference has 1 for CSF, 2 for GM and 3 for WM.
 
-Prints TSV: a row for each scan and tissue, then the means. Exits 1 if a scan failed, and 2 if the table is unusable.
+Prints TSV: a row for each scan and tissue, then the means. `auroc` is how well the uncertainty ranks the scan's wrong
+voxels above its right ones. Exits 1 if a scan failed, and 2 if the table is unusable.
 """
 
 import argparse
@@ -19,23 +20,17 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 from nibabel.processing import resample_from_to
+from scipy.stats import rankdata
 
 import mriseg
 from mriseg.atlas.atlas import TISSUES
-from mriseg.cluster.fuzzy.logic import truest
 from mriseg.io import read_labels
 from mriseg.io.results.maps import spread_out
 from mriseg.io.tables.sheet import read_sheet
-from mriseg.model.predicates import evaluate as evaluate_predicates
+from mriseg.model.evidence import Evidence
+from mriseg.model.labelling import classify
 
-MEASURES = ("dice", "hd95_mm", "volume_difference_percent")
-# The evidence that each step leaves out. Neighbours come last, because they are judged by all the other clauses.
-LEFT_OUT: dict[str, dict[str, Any]] = {
-    "intensity": {"place": None, "exceptions": None, "neighbours": None},
-    "intensity+place": {"exceptions": None, "neighbours": None},
-    "intensity+place+exceptions": {"neighbours": None},
-    "all": {},
-}
+MEASURES = ("dice", "hd95_mm", "volume_difference_percent", "auroc")
 
 
 @dataclass(frozen=True)
@@ -58,30 +53,57 @@ def read_cases(table: Path) -> list[Case]:
     return cases
 
 
-def labels_by_clauses(result: mriseg.Result) -> Iterator[tuple[str, np.ndarray]]:
-    """The labels that the same predicates give as their clauses are added one by one."""
-    evidence, positions = result.evidence()
-    for clauses, left_out in LEFT_OUT.items():
-        classes = truest(evaluate_predicates(result.model, replace(evidence, **left_out)).scores)
-        yield clauses, spread_out(classes + 1, positions, result.grid)
+def ablations(case: Case, result: mriseg.Result) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """The labels and the uncertainty with each part of the model left out in turn, and nothing learnt anew."""
+    model, (evidence, positions) = result.model, result.evidence()
+    without_maps = mriseg.segment(case.scans, model=replace(model, regional_maps={}))
+    yield "no-maps", *_maps_of(without_maps)
+    variants = {
+        "type-1": _without_intervals(evidence),
+        "no-prior": replace(evidence, priors=None),
+        "no-neighbours": replace(evidence, neighbours=None),
+    }
+    for name, rest in variants.items():
+        found = classify(model, rest)
+        labels = spread_out(model.labels_for(found.classes), positions, result.grid)
+        yield name, labels, spread_out(found.uncertainty, positions, result.grid)
+
+
+def _without_intervals(evidence: Evidence) -> Evidence:
+    old = evidence.functions
+    widths = (old.narrowest + old.widest) / 2
+    functions = replace(old, half_spans=np.zeros_like(old.half_spans), narrowest=widths, widest=widths)
+    return replace(evidence, functions=functions)
+
+
+def _maps_of(result: mriseg.Result) -> tuple[np.ndarray, np.ndarray]:
+    return np.asanyarray(result.labels.dataobj), np.asanyarray(result.uncertainty.dataobj)
+
+
+def auroc(wrong: np.ndarray, uncertainty: np.ndarray) -> float | None:
+    """The chance that a wrong voxel is more uncertain than a right one. A tie counts as a half."""
+    n_wrong, n_right = np.count_nonzero(wrong), np.count_nonzero(~wrong)
+    if not (n_wrong and n_right):
+        return None
+    return float(rankdata(uncertainty.astype(float))[wrong].mean() - (n_wrong + 1) / 2) / int(n_right)
 
 
 def score(case: Case, labelled_only: bool, by_clauses: bool) -> dict[tuple[str, str], dict[str, Any]]:
-    """The measures of `mriseg.evaluate`, by clauses and tissue."""
+    """The measures of `mriseg.evaluate` and the AUROC, by variant and tissue."""
     reference = read_labels(case.reference)
     if not 0 < reference.data.max() <= len(TISSUES):
         raise mriseg.InputError(f"{reference.name}: is not a tissue reference; number it 1 CSF, 2 GM and 3 WM.")
     result = mriseg.segment(case.scans)
-    scored = np.ones(result.grid.shape, bool)
-    if labelled_only:  # the reference may have another axis order
-        labelled = nib.Nifti1Image((reference.data > 0).astype(np.uint8), reference.grid.affine)
-        scored = np.asanyarray(resample_from_to(labelled, result.labels, order=0, mode="nearest").dataobj) > 0
-    versions = labels_by_clauses(result) if by_clauses else [("all", np.asanyarray(result.labels.dataobj))]
-    return {
-        (clauses, tissue): measures
-        for clauses, labels in versions
-        for tissue, measures in mriseg.evaluate(result.grid.image(labels * scored), case.reference).items()
-    }
+    stored = nib.Nifti1Image(reference.data.astype(np.uint8), reference.grid.affine)  # perhaps in another axis order
+    truth = np.asanyarray(resample_from_to(stored, result.labels, order=0, mode="nearest").dataobj)
+    scored = truth > 0 if labelled_only else np.ones(result.grid.shape, bool)
+    ranked = scored & (np.asanyarray(result.mask.dataobj) > 0)
+    scores = {}
+    for variant, labels, uncertainty in [("all", *_maps_of(result)), *(ablations(case, result) if by_clauses else ())]:
+        ranking = {"auroc": auroc(labels[ranked] != truth[ranked], uncertainty[ranked])}
+        for tissue, measures in mriseg.evaluate(result.grid.image(labels * scored), case.reference).items():
+            scores[variant, tissue] = {**measures, **ranking}
+    return scores
 
 
 def report(cases: list[Case], labelled_only: bool, by_clauses: bool) -> int:
@@ -112,7 +134,9 @@ def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("table", type=Path, metavar="TABLE")
     parser.add_argument("--labelled-only", action="store_true", help="score only the voxels that the reference labels")
-    parser.add_argument("--clauses", action="store_true", help="also score the predicates with clauses left out")
+    parser.add_argument(
+        "--clauses", action="store_true", help="also score without the maps, intervals, prior or neighbours"
+    )
     args = parser.parse_args(arguments)
     try:
         cases = read_cases(args.table)

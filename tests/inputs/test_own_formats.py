@@ -87,7 +87,7 @@ def test_evidence_with_damaged_bytes(saved, place, junk, cut, packed):
         lambda evidence, positions: (evidence, -positions),
         lambda evidence, positions: (evidence, positions * 0),
         lambda evidence, positions: (evidence[:10], positions),
-        lambda evidence, positions: (replace(evidence, place=None), positions),
+        lambda evidence, positions: (replace(evidence, priors=None), positions),
         lambda evidence, positions: (replace(evidence, neighbours=evidence.neighbours[:2]), positions),
         lambda evidence, positions: (replace(evidence, intensities=evidence.values()), positions),
     ],

@@ -7,10 +7,12 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import mriseg
 
-main = runpy.run_path(Path(__file__).parents[2] / "scripts/score_scans.py")["main"]
+script = runpy.run_path(Path(__file__).parents[2] / "scripts/score_scans.py")
+main = script["main"]
 
 
 @pytest.fixture
@@ -41,7 +43,7 @@ def test_a_spreadsheets_table_is_scored_past_a_failed_scan(score_scans, tmp_path
     assert "absent.nii" in err
 
 
-def test_clauses_add_up_to_the_labels_where_a_flipped_reference_has_any(score_scans, tmp_path, phantom):
+def test_each_part_is_left_out_in_turn_where_a_flipped_reference_has_labels(score_scans, tmp_path, phantom):
     nib.save(phantom.scan(noise=0.12), t1_file := tmp_path / "noisy.nii")  # every clause then has work to do
     t1_result = mriseg.segment(t1_file)
     left_half = phantom.labels * (np.indices(phantom.mask.shape)[0] < 46).astype(np.uint8)
@@ -50,9 +52,17 @@ def test_clauses_add_up_to_the_labels_where_a_flipped_reference_has_any(score_sc
     found, truth = t1_result.labels.get_fdata()[left_half > 0] == 2, left_half[left_half > 0] == 2
     assert status == 0
     assert dice["1", "all", "GM"] == pytest.approx(2 * np.sum(found & truth) / (found.sum() + truth.sum()), abs=1e-4)
-    steps = [dice["1", clauses, "GM"] for clauses in ("intensity", "intensity+place", "all")]
-    assert len(set(steps)) == 3
-    assert min(steps) > 0.92
+    steps = [dice["1", clauses, "GM"] for clauses in ("all", "no-maps", "no-prior", "no-neighbours")]
+    assert len(set(steps)) == 4
+    assert min(*steps, dice["1", "type-1", "GM"]) > 0.92
+
+
+def test_the_auroc_is_scikit_learns_with_ties():
+    rng = np.random.default_rng(0)
+    wrong = rng.random(500) < 0.2
+    uncertainty = (rng.integers(6, size=500) + wrong).astype(np.uint8)
+    assert script["auroc"](wrong, uncertainty) == pytest.approx(roc_auc_score(wrong, uncertainty))
+    assert script["auroc"](np.zeros(500, bool), uncertainty) is None
 
 
 def test_a_reference_of_other_structures_is_refused(score_scans, tmp_path, phantom, t1_file):
