@@ -11,7 +11,8 @@ from mriseg.model.model import LONG_NAMES, Mode, Model
 from mriseg.preprocess.features import Prepared
 
 LEAST_STRUCTURE = 1.8  # a cube's mean varies this many times more over a brain than noise would make it
-LEAST_SEPARATION, FAIR_SEPARATION = 1.0, 1.8  # between two tissues, in deviations
+# Between two tissues, in deviations. One noisy tissue cut in two reaches 0.7, and a thick FLAIR may have only 0.95.
+LEAST_SEPARATION, FAIR_SEPARATION = 0.85, 1.8
 FAIR_AGREEMENT = 0.45
 MOST_ATYPICAL_SHARE = 0.015
 MOST_FLUID_SHARE = 0.4
