@@ -32,8 +32,9 @@ from mriseg.io.results.template_space import saved_template_space
 from mriseg.model.ambiguity import ambiguous_sets
 from mriseg.model.evidence import Evidence
 from mriseg.model.prototype_methods import EVIDENTIAL_METHOD
+from mriseg.report.charts import charts_of
 from mriseg.report.content import central_slices
-from mriseg.report.presentation import charts_of, content_of, keys_of, planes_of
+from mriseg.report.presentation import content_of, keys_of, planes_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -89,7 +90,7 @@ class Result(ResultData):
 
     @property
     def volume_ranges_ml(self) -> dict[str, tuple[float, float]]:
-        """Each volume if the class lost, and if it won, every voxel where its interval of truth overlaps a rival's."""
+        """Each volume if the class lost, and if it won, every voxel that the intervals of truth leave open."""
         return {name: entry.volume_range_ml for name, entry in self.typed_summary.tissues.items()}
 
     @property
@@ -109,7 +110,7 @@ class Result(ResultData):
     def _explainer(self) -> Explainer:
         wording = wording_of(self.model, self.typed_summary.inputs, self.typed_summary.settings.vocabulary)
         labels = self.maps[keys.LABELS].stored()
-        return Explainer(wording, *self.evidence(), self.atlas, self.warp, labels, self.grid)
+        return Explainer(wording, *self.evidence(), self.warp, labels, self.grid)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False, threads: int | None = None) -> Path:
         """Write every output into `folder`, all or nothing. An earlier result is replaced only with `overwrite`."""
@@ -124,7 +125,7 @@ class Result(ResultData):
         return slices_figure(views, keys_of(self.typed_summary, self.model), overlay, contrast)
 
     def plot_memberships(self) -> "Figure":
-        """Each contrast's histogram under the classes' bands of truth."""
+        """Each contrast's histogram under the classes' bands of truth, and those of their other regions."""
         from mriseg.report.figures import memberships_figure
 
         charts = charts_of(self.typed_summary, self.model, self.evidence()[0])

@@ -108,7 +108,7 @@ def segment(
             raise InputError(f"{name}: is too thin or small to warp to the template; leave out --space.")
         subject = replace(subject, paths=(*subject.paths, *files))
         if saved:
-            learnt, flags = saved.model, saved.check(subject.prepared, subject.contrasts)
+            learnt, flags = saved.suited_to(subject.prepared), saved.check(subject.prepared, subject.contrasts)
         else:
             log.info("Learning the predicates")
             learnt, flags = _fit(subject, classes, method, rng), []
@@ -155,7 +155,7 @@ def _apply(model: Model, subject: Subject, settings: Settings, flags: list[Flag]
         model, evidence, classification.fractions, classification.atypical, voxel_ml, brain.intracranial_ml
     )
     flags = flags + (strokes.flags(model.labels_for(classification.classes)) if strokes else [])
-    summary = summarise(subject, model, classification, measures, settings, flags)
+    summary = summarise(subject, model, evidence, classification, measures, settings, flags)
     masses = ambiguity(model, evidence, classification.classes) if settings.method == EVIDENTIAL_METHOD else {}
     maps = fresh_maps(subject.prepared, subject.grid, positions, model, classification, masses)
     return Result(
