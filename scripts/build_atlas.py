@@ -102,7 +102,7 @@ def _held_to_template(found: dict[str, np.ndarray], t1: np.ndarray) -> dict[str,
     fluid, solid, white = ramp(t1, 58, 42), ramp(t1, 60, 72), ramp(t1, 78, 86)
     scales = {region.key: 1 - 0.9 * fluid for region in REGIONS if region.compact and region.tissue != CSF}
     scales |= {key: scales[key] * (1 - 0.8 * white) for key in DARKER_THAN_WHITE}
-    scales["choroid-plexus"] = 1 - 0.85 * solid
+    scales["choroid-plexus"] = 1 - 0.9 * solid
     return {key: values * scales.get(key, 1) for key, values in found.items()}
 
 

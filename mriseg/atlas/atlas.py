@@ -80,7 +80,7 @@ class Atlas:
     Attributes
     ----------
     space : its name in BIDS
-    read_map : gives one map by its name
+    read_map : gives one map by its name; one of uint8 is out of 255
     read_guide : gives the points (3, n) that guide affine registration, and the template's detail (n, maps) there
     regions : each tissue has at least one, and its first takes whatever the others do not
     parcels : of the first grey region, in pairs of left and right. The map `parcels` numbers the pairs from 0
@@ -101,8 +101,12 @@ class Atlas:
         return self._kept[names]
 
     def priors(self) -> Image:
-        """Minus the log of each tissue's prior in PRIOR_STEPS, over 255; and last where deep lesions are common."""
-        return self.maps(*(f"prior-{tissue}" for tissue in TISSUES), "deep-white")
+        """uint8: minus the log of each tissue's prior, in PRIOR_STEPS; and last where deep lesions are common."""
+        if "priors" not in self._kept:
+            maps = [self.read_map(name) for name in (*(f"prior-{tissue}" for tissue in TISSUES), "deep-white")]
+            steps = [part.data if part.data.dtype == np.uint8 else np.rint(255 * part.data) for part in maps]
+            self._kept["priors"] = maps[0].holding(np.array(steps, np.uint8))
+        return self._kept["priors"]
 
     def share_of(self, region: Region) -> Image:
         """The region's share of its tissue, over the box where it has any. Not for a tissue's first region."""
@@ -136,4 +140,7 @@ class Atlas:
 
     def _stacked(self, *names: str) -> Image:
         maps = [self.read_map(name) for name in names]
-        return maps[0].holding(np.stack([image.data for image in maps]))
+        stacked = np.empty((len(maps), *maps[0].shape), np.float32)
+        for image, channel in zip(maps, stacked, strict=True):
+            np.multiply(image.data, np.float32(1 / 255 if image.data.dtype == np.uint8 else 1), out=channel)
+        return maps[0].holding(stacked)

@@ -69,7 +69,8 @@ def _stored(file: str) -> Mapping[str, np.ndarray]:
 
 def _read_map(name: str) -> Image:
     archive = next(archive for archive in map(_stored, ("template.npz", "anatomy.npz")) if name in archive)
-    return Image(archive[name] * np.float32(1 / STEPS.get(name, 255)), archive[f"{name}-affine"])
+    stored = archive[name]
+    return Image(stored / np.float32(STEPS[name]) if name in STEPS else stored, archive[f"{name}-affine"])
 
 
 @cache

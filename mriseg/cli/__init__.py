@@ -56,6 +56,16 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
+def _import_nibabel() -> None:
+    """Without pydicom, which nibabel would load for header extensions that we never read, at a twentieth of a run."""
+    if "pydicom" not in sys.modules:
+        sys.modules["pydicom"] = None  # type: ignore[assignment]
+        try:
+            import nibabel  # noqa: F401
+        finally:
+            del sys.modules["pydicom"]
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parse(sys.argv[1:] if argv is None else argv)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # mriseg has its own threads, and these would only spin
@@ -68,6 +78,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.setLevel(logging.WARNING if getattr(args, "quiet", False) else logging.INFO)
     log.addHandler(handler)
     try:
+        _import_nibabel()
         status = args.run(args) or 0
         sys.stdout.flush()  # so that a closed pipe shows here, and not as Python exits
         return status

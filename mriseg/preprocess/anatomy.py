@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mriseg.atlas.atlas import Atlas, Region
-from mriseg.parallel import in_parallel
+from mriseg.parallel import side_by_side
 from mriseg.preprocess.registration.nonlinear import Warp
-from mriseg.resampling import Box, Image, bounding_box, transformed, within
+from mriseg.resampling import Box, Image, blur, bounding_box, transformed, within
 
 LATTICE_MM = 2.0  # the atlas is read at points this far apart, and interpolated between them
 CELL_MM = 4.0  # the voxels of a cell share their membership functions
@@ -62,9 +62,17 @@ class Anatomy:
 def carry_anatomy(atlas: Atlas, warp: Warp, mask: Image) -> Anatomy:
     """The atlas at each voxel of `mask`."""
     points, numbers = _atlas_points(warp, mask.lattice(LATTICE_MM)), voxel_numbers(mask.data)
+    # Half of the lattice lies beyond the brain, where nothing need be read.
+    needed = blur(_touched(mask, LATTICE_MM), 0.3) > 0
+    near_brain = points.data[:, needed]
 
-    def in_mask(coarse: np.ndarray) -> np.ndarray:
-        return points.holding(255 * coarse + 0.5).on_grid_of(mask).astype(np.uint8)[mask.data]
+    def on_lattice(values: np.ndarray) -> np.ndarray:
+        coarse = np.zeros(points.shape, values.dtype)
+        coarse[needed] = values
+        return coarse
+
+    def in_mask(values: np.ndarray) -> np.ndarray:
+        return points.holding(on_lattice(values + 0.5)).on_grid_of(mask).astype(np.uint8)[mask.data]
 
     def extent_of(region: Region) -> Extent:
         share = atlas.share_of(region)
@@ -74,12 +82,21 @@ def carry_anatomy(atlas: Atlas, warp: Warp, mask: Image) -> Anatomy:
         inside = (shares >= LEAST_SHARE) & mask.data[box]
         return Extent(numbers[box][inside], np.rint(shares[inside]).astype(np.uint8))
 
-    *priors, deep_white = in_parallel(in_mask, atlas.priors().at(points.data))
-    regions = [region for region in atlas.regions if region not in atlas.main_regions]
-    extents = dict(zip(regions, in_parallel(extent_of, regions), strict=True))
-    left = (points.holding(points.data[0]).on_grid_of(mask) < 0)[mask.data]
-    parcels = _parcels(atlas, points, mask) + ~left if atlas.parcels else None
-    return Anatomy(atlas, warp, np.stack(priors), deep_white > 128, left, parcels, extents, *_cells(warp, mask))
+    def tissues() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]:
+        *priors, deep_white = atlas.priors().at(near_brain)
+        left = (points.holding(points.data[0]).on_grid_of(mask) < 0)[mask.data]
+        parcels = None
+        if atlas.parcels:
+            parcels = _at_nearest_node(on_lattice(_left_parcels(atlas, near_brain)), mask, LATTICE_MM) + ~left
+        in_deep_white = _at_nearest_node(on_lattice(deep_white > 128), mask, LATTICE_MM)
+        return np.stack([in_mask(prior) for prior in priors]), in_deep_white, left, parcels
+
+    def regions() -> tuple[dict[Region, Extent], np.ndarray, np.ndarray]:
+        others = (region for region in atlas.regions if region not in atlas.main_regions)
+        return {region: extent_of(region) for region in others}, *_cells(warp, mask)
+
+    of_tissues, of_regions = side_by_side(tissues, regions)
+    return Anatomy(atlas, warp, *of_tissues, *of_regions)
 
 
 def voxel_numbers(mask: np.ndarray) -> np.ndarray:
@@ -89,14 +106,30 @@ def voxel_numbers(mask: np.ndarray) -> np.ndarray:
     return numbers
 
 
-def _parcels(atlas: Atlas, points: Image, mask: Image) -> np.ndarray:
-    """(n,) the number of the left parcel of each voxel's pair."""
+def _left_parcels(atlas: Atlas, points: np.ndarray) -> np.ndarray:
+    """(m,) the number of the left parcel of the pair at each of `points` (3, m)."""
     pairs = atlas.maps("parcels")
-    nearest = np.rint(transformed(np.linalg.inv(pairs.affine), points.data)).astype(np.int32)
-    numbers = pairs.data.take(np.ravel_multi_index(tuple(nearest), pairs.shape, mode="clip")).astype(np.uint8) * 2 + 1
-    for axis, nodes in enumerate(_nearest_nodes(mask, LATTICE_MM)):
-        numbers = numbers.take(nodes, axis)
-    return numbers[mask.data]
+    nearest = np.rint(transformed(np.linalg.inv(pairs.affine), points)).astype(np.int32)
+    return pairs.data.take(np.ravel_multi_index(tuple(nearest), pairs.shape, mode="clip")).astype(np.uint8) * 2 + 1
+
+
+def _at_nearest_node(values: np.ndarray, mask: Image, millimetres: float) -> np.ndarray:
+    """(n,) for each voxel of the mask, from `values` on its lattice."""
+    planes, rows, columns = _nearest_nodes(mask, millimetres)
+    fine = values.take(columns, axis=2).take(rows, axis=1)
+    return np.concatenate([fine[plane][inside] for plane, inside in zip(planes, mask.data, strict=True)])
+
+
+def _touched(mask: Image, millimetres: float) -> np.ndarray:
+    """The nodes of the mask's lattice that are the nearest to any of its voxels."""
+    shape, touched = mask.lattice(millimetres).shape, mask.data
+    for axis, nodes in enumerate(_nearest_nodes(mask, millimetres)):
+        lines = np.moveaxis(touched, axis, 0)
+        merged = np.zeros((shape[axis], *lines.shape[1:]), bool)
+        for node, line in zip(nodes, lines, strict=True):
+            merged[node] |= line
+        touched = np.moveaxis(merged, 0, axis)
+    return touched
 
 
 def _nearest_nodes(grid: Image, millimetres: float) -> list[np.ndarray]:
@@ -124,11 +157,8 @@ def _box_on(grid: Image, part: Image) -> Box:
 
 
 def _cells(warp: Warp, mask: Image) -> tuple[np.ndarray, np.ndarray]:
-    points = _atlas_points(warp, mask.lattice(CELL_MM))
-    x, y, z = _nearest_nodes(mask, CELL_MM)
-    nodes = ((x[:, None] * points.shape[1] + y)[:, :, None] * points.shape[2] + z)[mask.data]
-    used, cells = distinct(nodes, points.data[0].size)
-    return cells, points.data.reshape(3, -1)[:, used]
+    points, used = _atlas_points(warp, mask.lattice(CELL_MM)), _touched(mask, CELL_MM)
+    return _at_nearest_node(voxel_numbers(used), mask, CELL_MM), points.data[:, used]
 
 
 def distinct(indices: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
