@@ -7,13 +7,14 @@ from scipy import ndimage
 import mriseg
 from mriseg.atlas.icbm152 import icbm152
 
-from phantom import Phantom, _bent_places
+from phantom import BEND_MM, Phantom, _bent_places
 
 
 @pytest.fixture(scope="module")
 def places(phantom):
     """Where each of the phantom's voxels truly lies in the atlas."""
-    return np.moveaxis(_bent_places(np.array(phantom.mask.shape), phantom.affine, np.random.default_rng(0)), -1, 0)
+    bent = _bent_places(np.array(phantom.mask.shape), phantom.affine, BEND_MM, np.random.default_rng(0))
+    return np.moveaxis(bent, -1, 0)
 
 
 def test_intracranial_and_brain_volumes_are_true(phantom, head_result):
