@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from mriseg.api.outputs import FOLLOWING_THE_LABELS, FOLLOWING_THE_REGIONS, region_files, result_files
-from mriseg.api.remeasuring import mask_complaint, with_labels
+from mriseg.api.remeasuring import cortex_complaint, mask_complaint, with_labels
 from mriseg.api.result import Result, read_result
 from mriseg.errors import InputError
-from mriseg.io import Source, find_result, nifti_bytes, read_labels
+from mriseg.io import Source, find_result, read_labels
 from mriseg.io.results.edited_labels import read_edited
-from mriseg.io.results.maps import LABELS, MASK, file_name
+from mriseg.io.results.maps import CORTEX, LABELS, MASK, STRUCTURES, file_name
 from mriseg.io.results.regions import REGIONS, REGIONS_TABLE_ENDING, read_regions
 from mriseg.io.results.store import finish_interrupted, revise, was_interrupted
 from mriseg.log import log
@@ -29,8 +29,8 @@ def measure(
 ) -> Result:
     """Bring a saved result's fractions, volumes and report up to date with its labels, in place, and return it.
 
-    A voxel whose label was changed counts as pure tissue, and the rest keep their fractions. An edited mask is
-    refused, since only `segment` can follow it.
+    A voxel whose label was changed counts as pure tissue, and the rest keep their fractions. The structures follow an
+    edit of the labels, and the labels an edit of the structures. An edited mask or edited parcels are refused.
 
     Parameters
     ----------
@@ -52,13 +52,14 @@ def measure(
     folder, saved = find_result(result)[0], read_result(result)
     own = folder / file_name(saved.stem, LABELS)
     unfinished = was_interrupted(folder, saved.stem)
-    changed = unfinished or not own.exists() or saved.was_changed(LABELS) or saved.was_changed(MASK)
+    paths = {key: folder / file_name(saved.stem, key) for key in (LABELS, STRUCTURES, CORTEX) if key in saved.maps}
+    changed = unfinished or not all(map(Path.exists, paths.values())) or any(map(saved.was_changed, (*paths, MASK)))
     if labels is None and regions is None and not changed:
         return saved
     source = own if labels is None else labels
     with using_threads(threads):
         current = read_edited(source, saved.model, saved.grid)
-        if complaint := mask_complaint(saved, current):
+        if complaint := mask_complaint(saved, current) or cortex_complaint(saved):
             raise InputError(complaint)
         if regions is None:
             parcellation = saved.stored_regions()
@@ -73,8 +74,9 @@ def measure(
             files |= result_files(updated, FOLLOWING_THE_LABELS)
         elif after.regions != before.regions:
             files |= result_files(updated, FOLLOWING_THE_REGIONS)
-        if not _holds(own, current):
-            files[own.name] = nifti_bytes(saved.grid, current, labels=True)
+        for key, path in paths.items():
+            if not _holds(path, updated.maps[key].stored()):
+                files[path.name] = updated.maps[key].encoded(saved.grid, key)
     if files or after != before:
         changes = dict.fromkeys([file_name(saved.stem, REGIONS), saved.stem + REGIONS_TABLE_ENDING]) | files
         sources = [regions] if isinstance(regions, str | os.PathLike) else []

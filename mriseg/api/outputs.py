@@ -10,16 +10,27 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
-from mriseg.api.remeasuring import mask_complaint, up_to_date
+from mriseg.api.remeasuring import cortex_complaint, has_painted_structures, mask_complaint, up_to_date
 from mriseg.io import Layer, dseg_tsv_bytes, itksnap_labels_bytes, itksnap_workspace_bytes, publish
 from mriseg.io.description_file import description_bytes
 from mriseg.io.labels import labels_of
 from mriseg.io.results.evidence_file import evidence_bytes
-from mriseg.io.results.maps import ATYPICAL, LABELS, MASK, UNCERTAINTY, corrected_key, file_name, fraction_key
+from mriseg.io.results.maps import (
+    ATYPICAL,
+    CORTEX,
+    LABELS,
+    MASK,
+    STRUCTURES,
+    UNCERTAINTY,
+    corrected_key,
+    file_name,
+    fraction_key,
+)
 from mriseg.io.results.model_file import model_bytes
 from mriseg.io.results.regions import REGIONS, REGIONS_TABLE_ENDING, regions_image_bytes, regions_table_text
 from mriseg.io.results.result_data import ResultData
 from mriseg.io.results.template_space import map_files
+from mriseg.io.structure_labels import lookup_table_bytes, parcel_labels, structure_labels
 from mriseg.log import log
 from mriseg.model.model import Model
 from mriseg.parallel import in_parallel, using_threads
@@ -46,6 +57,7 @@ def _writers(result: ResultData) -> dict[str, Callable[[], bytes]]:
     """By file name. The slowest come first, so that the threads finish together."""
     stem, model = result.stem, result.model
     labels, evidence, warp = labels_of(model), result.evidence(), result.warp
+    tissues = Layer(file_name(stem, LABELS), "tissues", "segmentation")
     content = cache(partial(content_of, result))
 
     def report() -> bytes:
@@ -65,11 +77,29 @@ def _writers(result: ResultData) -> dict[str, Callable[[], bytes]]:
         **{file_name(stem, key): partial(image.encoded, result.grid, key) for key, image in images},
         stem + THUMBNAIL_ENDING: thumbnail,
         stem + MODEL_ENDING: lambda: model_bytes(model),
-        stem + WORKSPACE_ENDING: lambda: itksnap_workspace_bytes(labels, _layers(stem, model)),
+        stem + WORKSPACE_ENDING: lambda: itksnap_workspace_bytes(labels, _layers(stem, model, tissues)),
         f"{stem}_dseg.tsv": lambda: dseg_tsv_bytes(labels),
         f"{stem}_labels.txt": lambda: itksnap_labels_bytes(labels),
         f"{stem}_description.md": lambda: description_bytes(stem, result.typed_summary),
+        **_structure_writers(result),
     }
+
+
+def _structure_writers(result: ResultData) -> dict[str, Callable[[], bytes]]:
+    """Each image of labels has its own workspace, since one holds a single table of labels."""
+    stem, summary, writers = result.stem, result.typed_summary, {}
+    for key, name, labels in (
+        (STRUCTURES, "structures", structure_labels(summary)),
+        (CORTEX, "cortex", parcel_labels(summary)),
+    ):
+        if labels:
+            layers = _layers(stem, result.model, Layer(file_name(stem, key), name, "segmentation"))
+            writers |= {
+                f"{stem}_{key}.tsv": partial(lookup_table_bytes, labels, summary, with_lobes=key == CORTEX),
+                f"{stem}_desc-{name}_labels.txt": partial(itksnap_labels_bytes, labels),
+                f"{stem}_desc-{name}{WORKSPACE_ENDING}": partial(itksnap_workspace_bytes, labels, layers),
+            }
+    return dict(writers)
 
 
 def result_files(result: ResultData, endings: tuple[str, ...] = ("",)) -> dict[str, bytes]:
@@ -100,7 +130,9 @@ def save_result(
     """Write the whole result, with the volumes of its present labels."""
     with using_threads(threads):
         result = up_to_date(result)
-        if complaint := mask_complaint(result, result.maps[LABELS].stored()):
+        if result.was_changed(MASK) and (complaint := mask_complaint(result, result.maps[LABELS].stored())):
+            log.warning(complaint)
+        if complaint := cortex_complaint(result):
             log.warning(complaint)
         if result.stored_regions() is None:
             result = replace(result, typed_summary=replace(result.typed_summary, regions=None))
@@ -110,6 +142,7 @@ def save_result(
     redrawn = [*map_files(stem), file_name(stem, REGIONS)]
     if result.has_new_fractions:
         redrawn += [file_name(stem, fraction_key(name)) for name in result.model.names]
+        redrawn += [file_name(stem, CORTEX)] + ([] if has_painted_structures(result) else [file_name(stem, STRUCTURES)])
     hashes = {name: digest for name, digest in result.typed_summary.files.items() if name not in redrawn}
     summary = replace(result.typed_summary, files=hashes).as_json()
     notices = publish(
@@ -119,11 +152,11 @@ def save_result(
         log.warning(notice)
 
 
-def _layers(stem: str, model: Model) -> list[Layer]:
+def _layers(stem: str, model: Model, segmentation: Layer) -> list[Layer]:
     first, *others = model.contrasts
     return [
         Layer(file_name(stem, corrected_key(first)), first, "main"),
-        Layer(file_name(stem, LABELS), "tissues", "segmentation"),
+        segmentation,
         *(Layer(file_name(stem, corrected_key(name)), name) for name in others),
         Layer(file_name(stem, UNCERTAINTY), "uncertainty", colour_map="Hot"),
         Layer(file_name(stem, ATYPICAL), "atypical", colour_map="Hot"),

@@ -31,7 +31,6 @@ from mriseg.io.results.summary import DAMAGED, read_summary
 from mriseg.io.results.template_space import saved_template_space
 from mriseg.model.ambiguity import ambiguous_sets
 from mriseg.model.evidence import Evidence
-from mriseg.model.prototype_methods import EVIDENTIAL_METHOD
 from mriseg.report.charts import charts_of
 from mriseg.report.content import central_slices
 from mriseg.report.presentation import content_of, keys_of, planes_of
@@ -57,6 +56,21 @@ class Result(ResultData):
     @cached_property
     def mask(self) -> nib.Nifti1Image:
         return self._image(keys.MASK)
+
+    @cached_property
+    def structures(self) -> nib.Nifti1Image | None:
+        """Each voxel's structure, such as 17 for the left hippocampus. None unless an atlas named some."""
+        return self._image(keys.STRUCTURES) if keys.STRUCTURES in self.maps else None
+
+    @cached_property
+    def parcels(self) -> nib.Nifti1Image | None:
+        """Each cortical voxel's parcel. None unless the atlas has parcels."""
+        return self._image(keys.CORTEX) if keys.CORTEX in self.maps else None
+
+    @cached_property
+    def intracranial_mask(self) -> nib.Nifti1Image | None:
+        """What `icv_ml` measures, or None where that is unknown."""
+        return self._image(keys.INTRACRANIAL) if keys.INTRACRANIAL in self.maps else None
 
     @cached_property
     def fractions(self) -> dict[str, nib.Nifti1Image]:
@@ -92,6 +106,25 @@ class Result(ResultData):
     def volume_ranges_ml(self) -> dict[str, tuple[float, float]]:
         """Each volume if the class lost, and if it won, every voxel that the intervals of truth leave open."""
         return {name: entry.volume_range_ml for name, entry in self.typed_summary.tissues.items()}
+
+    @property
+    def structure_volumes_ml(self) -> dict[str, float]:
+        """By name, such as "Left-Hippocampus"."""
+        return {name: entry.volume_ml for name, entry in self.typed_summary.structures.items()}
+
+    @property
+    def lobe_volumes_ml(self) -> dict[str, float]:
+        """Of cortex, by name, such as "Left-Frontal-Lobe"."""
+        return {name: entry.volume_ml for name, entry in self.typed_summary.lobes.items()}
+
+    @property
+    def parcel_volumes_ml(self) -> dict[str, float]:
+        """Of cortex, by name, such as "Left-Precentral-Gyrus"."""
+        return {name: entry.volume_ml for name, entry in self.typed_summary.parcels.items()}
+
+    @property
+    def structure_descriptions(self) -> dict[str, str]:
+        return {name: entry.description for name, entry in self.typed_summary.structures.items()}
 
     @property
     def descriptions(self) -> dict[str, str]:
@@ -163,7 +196,7 @@ def read_result(path: str | os.PathLike[str]) -> Result:
     # Not the labels' grid: a program that saved an edit of them may have rewritten their header.
     grid = read_volume(folder / keys.file_name(stem, keys.ATYPICAL)).grid
     stored = cache(partial(read_evidence, folder / f"{stem}{EVIDENCE_ENDING}", model, math.prod(grid.shape)))
-    maps = saved_maps(folder, stem, model, grid, summary.settings.method == EVIDENTIAL_METHOD)
+    maps = saved_maps(folder, stem, model, grid, summary)
     atlas = icbm152() if summary.settings.atlas else None
     template_space = None
     if atlas and summary.settings.space:

@@ -16,13 +16,14 @@ from mriseg.flags import Flag
 from mriseg.io import Source, read_labels
 from mriseg.io.names import one_line
 from mriseg.io.results.evidence_file import storable_warp
-from mriseg.io.results.maps import fresh_maps
+from mriseg.io.results.maps import fresh_maps, structure_maps
 from mriseg.io.results.saved_model import ModelSource, SavedModel
 from mriseg.io.results.summary import FileRecord, Settings
 from mriseg.io.results.template_space import SPACE, TemplateSpace, check_space, fitted_field
 from mriseg.io.scribbles import read_strokes
 from mriseg.log import log
 from mriseg.measures.quality import require_contrast
+from mriseg.measures.structures import divide
 from mriseg.measures.volumes import measure
 from mriseg.model.ambiguity import ambiguity
 from mriseg.model.fitting import fit_model
@@ -154,10 +155,13 @@ def _apply(model: Model, subject: Subject, settings: Settings, flags: list[Flag]
     measures = measure(
         model, evidence, classification.fractions, classification.atypical, voxel_ml, brain.intracranial_ml
     )
-    flags = flags + (strokes.flags(model.labels_for(classification.classes)) if strokes else [])
-    summary = summarise(subject, model, evidence, classification, measures, settings, flags)
+    labels = model.labels_for(classification.classes)
+    division = divide(model, evidence, labels, classification.fractions)
+    flags = flags + (strokes.flags(labels) if strokes else [])
+    summary = summarise(subject, model, evidence, classification, division, measures, settings, flags)
     masses = ambiguity(model, evidence, classification.classes) if settings.method == EVIDENTIAL_METHOD else {}
     maps = fresh_maps(subject.prepared, subject.grid, positions, model, classification, masses)
+    maps |= structure_maps(division, positions, subject.grid)
     return Result(
         subject.stem,
         summary,

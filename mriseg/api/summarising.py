@@ -14,11 +14,23 @@ from mriseg.api.subject import Subject
 from mriseg.describe.details import details
 from mriseg.describe.result_wording import wording_of
 from mriseg.describe.sentences import sentence
+from mriseg.describe.structure_sentences import structure_sentences
 from mriseg.describe.survey import Survey
 from mriseg.flags import Flag
-from mriseg.io.results.summary import ClassSummary, Corrections, InputImage, Settings, Summary, rounded
+from mriseg.io.results.summary import (
+    ClassSummary,
+    Corrections,
+    InputImage,
+    LobeSummary,
+    ParcelSummary,
+    Settings,
+    StructureSummary,
+    Summary,
+    rounded,
+)
 from mriseg.measures.edits import Corrected
 from mriseg.measures.quality import quality_flags
+from mriseg.measures.structures import Division
 from mriseg.model.evidence import Evidence
 from mriseg.model.labelling import Classification
 from mriseg.model.model import Model
@@ -37,6 +49,7 @@ def summarise(
     model: Model,
     evidence: Evidence,
     classification: Classification,
+    division: Division | None,
     measures: Mapping[str, float | None],
     settings: Settings,
     flags: Sequence[Flag],
@@ -64,7 +77,7 @@ def summarise(
         )
         for index, entry in enumerate(model.classes)
     }
-    return Summary(
+    summary = Summary(
         tissues=tissues,
         measures=_rounded_measures(measures),
         flags=(),
@@ -80,6 +93,24 @@ def summarise(
             "nibabel": nib.__version__,
         },
     ).with_flags([*subject.flags, *checks, *flags])
+    if division is None:
+        return summary
+    return _with_structures(summary, division, structure_sentences(wording, survey), subject.grid.voxel_ml)
+
+
+def _with_structures(summary: Summary, division: Division, sentences: Mapping[str, str], voxel_ml: float) -> Summary:
+    structures = {
+        each.name: StructureSummary(
+            label=each.label, volume_ml=rounded(count * voxel_ml), description=sentences[each.name]
+        )
+        for each, count in division.structure_voxels.items()
+    }
+    parcels = {
+        each.name: ParcelSummary(label=label, lobe=each.lobe, volume_ml=rounded(count * voxel_ml))
+        for label, (each, count) in enumerate(division.parcel_voxels.items(), 1)
+    }
+    lobes = {name: LobeSummary(volume_ml=rounded(count * voxel_ml)) for name, count in division.lobe_voxels.items()}
+    return replace(summary, structures=structures, lobes=lobes, parcels=parcels)
 
 
 def _corrections(model: Model, prepared: Prepared) -> Corrections:
@@ -96,6 +127,7 @@ def remeasured(
     summary: Summary,
     model: Model,
     voxels: Corrected,
+    division: Division | None,
     measures: Mapping[str, float | None],
     labels: np.ndarray,
     voxel_ml: float,
@@ -105,18 +137,25 @@ def remeasured(
         name: replace(summary.tissues[name], volume_ml=volume.ml, volume_range_ml=volume.range_ml)
         for name, volume in _volumes(model, voxels, voxel_ml).items()
     }
+    edited, moves = voxels.edited, b""
+    if division:
+        sentences = {name: entry.description for name, entry in summary.structures.items()}
+        summary = _with_structures(summary, division, sentences, voxel_ml)
+        edited = np.union1d(edited, division.moved)
+        moves = voxels.positions[division.moved].tobytes() + division.numbers[division.moved].tobytes()
     return replace(
         summary,
         tissues=tissues,
         measures=_rounded_measures(measures),
-        edited=voxels.n_edited > 0,
-        edited_ml=rounded(voxels.n_edited * voxel_ml),
-        edited_sha256=labels_sha256(labels) if voxels.n_edited else None,
+        edited=len(edited) > 0,
+        edited_ml=rounded(len(edited) * voxel_ml),
+        edited_sha256=labels_sha256(labels, moves) if len(edited) else None,
     )
 
 
-def labels_sha256(labels: np.ndarray) -> str:
-    return hashlib.sha256(labels.tobytes(order="F")).hexdigest()
+def labels_sha256(labels: np.ndarray, moves: bytes = b"") -> str:
+    """`moves` stands for the edits of structures that changed no tissue."""
+    return hashlib.sha256(labels.tobytes(order="F") + moves).hexdigest()
 
 
 def _volumes(model: Model, voxels: Classification | Corrected, voxel_ml: float) -> dict[str, _Volume]:

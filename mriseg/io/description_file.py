@@ -1,4 +1,4 @@
-"""Each class in words, as Markdown."""
+"""Each class and structure in words, as Markdown."""
 
 import re
 
@@ -13,6 +13,17 @@ def description_bytes(stem: str, summary: Summary) -> bytes:
         blocks.append(f"## {_as_text(entry.term)}: label {entry.label}, {entry.volume_ml:.4g} mL")
         blocks.append(_as_text(entry.description))
         blocks.append("\n".join(f"- {_as_text(sentence)}" for sentence in entry.details))
+    if summary.structures:
+        blocks.append("## Structures")
+        blocks.append(
+            "\n".join(
+                f"- **{_as_text(name)}**, label {part.label}, {part.volume_ml:.4g} mL. {_as_text(part.description)}"
+                for name, part in summary.structures.items()
+            )
+        )
+    if summary.lobes:
+        blocks.append("## Cortex by lobe")
+        blocks.append("\n".join(f"- {_as_text(name)}, {lobe.volume_ml:.4g} mL" for name, lobe in summary.lobes.items()))
     blocks.append("Intensities are in the units of the corrected images. For research only; not a medical device.")
     return ("\n\n".join(blocks) + "\n").encode()
 

@@ -19,7 +19,7 @@ class Corrected:
     fractions: np.ndarray  # (K, n), all 0 in an erased voxel
     atypical: np.ndarray  # (n,)
     contested: np.ndarray  # (K, 2)
-    n_edited: int
+    edited: np.ndarray  # the voxels whose label was changed
     unedited: np.ndarray  # the classification's labels, in the mask's voxels alone
 
 
@@ -39,4 +39,4 @@ def corrected(
     fractions[:, edited] = FRACTION_STEPS * (own[edited] == np.array(model.labels)[:, None])
     atypical = np.pad(original.atypical, (0, len(added))) * (own > 0)
     contested = original.contested - classify(model, evidence[changed]).contested
-    return Corrected(everywhere, own, fractions, atypical, contested, len(edited), unedited)
+    return Corrected(everywhere, own, fractions, atypical, contested, edited, unedited)

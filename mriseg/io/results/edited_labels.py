@@ -1,6 +1,6 @@
 """Reads labels that another program has saved, and checks that they fit a result."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
 
 import numpy as np
@@ -8,6 +8,7 @@ from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation
 
 from mriseg.errors import InputError
 from mriseg.io import Grid, Source, Volume, read_labels
+from mriseg.measures.structures import label_type
 from mriseg.model.model import Model
 
 _SLACK = 0.02  # of a voxel; other programs round the header that they write
@@ -26,6 +27,18 @@ def read_edited(source: Source, model: Model, grid: Grid) -> np.ndarray:
     if not labels.any():
         raise InputError(f"{volume.name}: has no labels left; undo the edit, or give other labels with --labels.")
     return labels.astype(np.uint8, order="F")
+
+
+def read_named_labels(source: Source, known: Sequence[int], grid: Grid) -> np.ndarray:
+    """Structures or parcels on `grid`."""
+    volume = read_labels(source)
+    labels = in_order_of(volume, grid)
+    if (strangers := labels[~np.isin(labels, (0, *known))]).size:
+        raise InputError(
+            f"{volume.name}: holds the label {strangers.max()}, which its .tsv does not list; use only those labels, "
+            "or give a copy to `mriseg measure` as --regions."
+        )
+    return labels.astype(label_type(max(known)), order="F")
 
 
 def require_an_edit(name: str, labels: np.ndarray, positions: np.ndarray, unedited: np.ndarray) -> None:

@@ -10,15 +10,19 @@ import numpy as np
 
 from mriseg.errors import InputError
 from mriseg.io import Grid, nifti_bytes, read_volume
-from mriseg.io.results.edited_labels import in_order_of, read_edited
+from mriseg.io.results.edited_labels import in_order_of, read_edited, read_named_labels
+from mriseg.io.results.summary import Summary
+from mriseg.measures.structures import Division
 from mriseg.model.ambiguity import ambiguous_sets
 from mriseg.model.labelling import SCORE_STEPS, Classification
 from mriseg.model.model import Model
 from mriseg.model.partial_volume import FRACTION_STEPS
+from mriseg.model.prototype_methods import EVIDENTIAL_METHOD
 from mriseg.preprocess.features import Prepared
 from mriseg.preprocess.scan import file_positions
 
 LABELS, MASK, UNCERTAINTY, ATYPICAL = "dseg", "desc-brain_mask", "uncertainty", "atypical"
+STRUCTURES, CORTEX, INTRACRANIAL = "desc-structures_dseg", "desc-cortex_dseg", "desc-intracranial_mask"
 _IMAGE_STEPS = 1024  # corrected images keep a thousandth of the tissue's level, and so compress well
 
 
@@ -48,7 +52,9 @@ class Map:
         return grid.image(self.values())
 
     def encoded(self, grid: Grid, key: str) -> bytes:
-        return nifti_bytes(grid, self.stored(), slope=self.slope, labels=key == LABELS)
+        stored = self.stored()
+        labels = key in (LABELS, STRUCTURES, CORTEX) and stored.dtype.kind != "f"  # the largest labels need floats
+        return nifti_bytes(grid, stored, slope=self.slope, labels=labels)
 
 
 def spread_out(values: np.ndarray, positions: np.ndarray, grid: Grid) -> np.ndarray:
@@ -84,20 +90,36 @@ def fresh_maps(
     return maps
 
 
-def saved_maps(folder: Path, stem: str, model: Model, grid: Grid, has_masses: bool) -> dict[str, Map]:
+def structure_maps(division: Division | None, positions: np.ndarray, grid: Grid) -> dict[str, Map]:
+    if division is None:
+        return {}
+    maps = {STRUCTURES: Map(lambda: spread_out(division.catalogue.labels.take(division.numbers), positions, grid))}
+    return maps | (
+        {CORTEX: Map(partial(spread_out, division.parcels, positions, grid))} if division.parcel_voxels else {}
+    )
+
+
+def saved_maps(folder: Path, stem: str, model: Model, grid: Grid, summary: Summary) -> dict[str, Map]:
     def read(key: str, slope: float | None) -> np.ndarray:
         path = folder / file_name(stem, key)
         if key == LABELS:
             return read_edited(path, model, grid)
+        if key in named:
+            return read_named_labels(path, named[key], grid)
         volume = read_volume(path)
-        if key == MASK:  # another program may have saved it
+        if key in (MASK, INTRACRANIAL):  # another program may have saved it
             return (in_order_of(volume, grid) > 0).view(np.uint8)
         if (values := volume.data).shape != grid.shape:
             raise InputError(f"{volume.name}: is not on the result's grid; segment the scan again.")
         return np.rint(values / np.float32(slope or 1)).astype(np.uint8) if key in slopes else values
 
-    slopes = _slopes(model, has_masses)
-    keys = [*slopes, *map(corrected_key, model.contrasts)]
+    slopes = _slopes(model, summary.settings.method == EVIDENTIAL_METHOD)
+    named = {
+        STRUCTURES: [entry.label for entry in summary.structures.values()],
+        CORTEX: [entry.label for entry in summary.parcels.values()],
+    }
+    keys = [*slopes, *map(corrected_key, model.contrasts), *filter(named.get, named)]
+    keys += [INTRACRANIAL] if file_name(stem, INTRACRANIAL) in summary.files else []
     return {key: Map(partial(read, key, slopes.get(key)), slopes.get(key)) for key in keys}
 
 

@@ -19,6 +19,7 @@ from mriseg.io.whole_file import try_writing_in, writing_to
 Inputs: TypeAlias = Iterable[str | os.PathLike[str] | None]
 
 _LABELS_ENDING = "_dseg.nii.gz"
+_STRUCTURES_ENDING = "_desc-structures_dseg.nii.gz"
 _READ_BACK = (".nii.gz", "_model.json")  # these carry an edit into a copy; the other files are made afresh
 _CHECK_OR_MOVE = "check its space and permissions, or choose another with -o"
 
@@ -91,6 +92,7 @@ def revise(
     """Replace some files of the result whose summary is `before`, or with None set them aside. Returns notices.
 
     The labels keep the hash that they had before any edit, so that a later run never takes edited ones for its own.
+    So do structures that the user has edited.
     """
     destination = _destination(folder, stem, inputs)
     with writing_to(destination.folder, _CHECK_OR_MOVE), locked(destination):
@@ -103,6 +105,8 @@ def revise(
             name: new for name, new in contents.items() if not destination.unchanged(name, {name: [hashes[name]]})
         }
         hashes.pop(stem + _LABELS_ENDING, None)
+        if is_edited(folder / (stem + _STRUCTURES_ENDING), table):
+            hashes.pop(stem + _STRUCTURES_ENDING, None)
         leaving = {name for name in changes.keys() & table.keys() if changes[name] is None}
         table = {name: digest for name, digest in table.items() if name not in leaving} | hashes
         if not contents and replace(after, files=table) == before:

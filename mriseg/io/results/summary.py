@@ -58,6 +58,25 @@ class ClassSummary:
 
 
 @dataclass(frozen=True, kw_only=True)
+class StructureSummary:
+    label: RegionIndex
+    volume_ml: Millilitres
+    description: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParcelSummary:
+    label: RegionIndex
+    lobe: str
+    volume_ml: Millilitres
+
+
+@dataclass(frozen=True, kw_only=True)
+class LobeSummary:
+    volume_ml: Millilitres
+
+
+@dataclass(frozen=True, kw_only=True)
 class RegionRow:
     index: RegionIndex
     name: str | None
@@ -105,6 +124,9 @@ class Settings:
 class Summary:
     tissues: Mapping[str, ClassSummary]
     measures: Mapping[str, Millilitres | None]
+    structures: Mapping[str, StructureSummary] = field(default_factory=dict)  # format 1 has none of these three
+    lobes: Mapping[str, LobeSummary] = field(default_factory=dict)
+    parcels: Mapping[str, ParcelSummary] = field(default_factory=dict)
     edited: bool = False
     edited_ml: Millilitres = 0.0
     edited_sha256: str | None = None  # of the labels; it tells one edit from another of the same size
