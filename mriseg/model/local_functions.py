@@ -11,7 +11,7 @@ from mriseg.preprocess.anatomy import Anatomy, distinct
 
 NO_REGION = -1
 SHARE_POWER = 10.0  # on a region's share of its tissue, against the intensities
-MOST_MISFIT = 8.0  # minus log truth; beyond it, a voxel is no more like one region than another
+MOST_MISFIT = 4.0  # minus log truth; beyond it, a voxel is no more like one region than another
 
 
 @dataclass(frozen=True, eq=False)

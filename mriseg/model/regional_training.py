@@ -28,6 +28,8 @@ UNIT_MM = 8  # between the units of a map
 COMPACT_SCALE = 0.5  # on that, and on the radius, in a compact region
 CORE_SHARE = 200  # out of 255; a compact region's core has more of its tissue than this
 PRIOR_POWER = 0.12  # the prior only breaks ties here, or the maps would learn the atlas's errors
+UNLIKELY = 3.0  # minus log prior; a lesion that looks grey, where there is hardly any, must not teach the cortex
+FLUID_REACH = 3.0  # on T1w, fluid lies up to this many times as far from grey matter as white does
 OUTLIER_WIDTHS = 3.0  # a voxel this far from its centre counts for a quarter
 PURITY_POWER = 4  # on the share of a voxel's nearest neighbours that are of its tissue
 WIDTH_POOLING = 0.5  # how far, in logs, a region's width moves towards that of the main tissues
@@ -112,6 +114,7 @@ def _assign(model: Model, sample: _Sample, epoch: Epoch) -> tuple[np.ndarray, np
     functions, sites = locate(model, sample.anatomy, sample.values)
     by_anatomy = np.array([region.compact or region.looks_like is not None for region in sample.anatomy.atlas.regions])
     regions, weights = np.empty(sites.shape[1], np.int16), np.empty(sites.shape[1], np.float32)
+    thin_csf_power = epoch.thin_csf_power * _pull_of_fluid(model)
 
     def fill(part: slice) -> None:
         values, own_sites = sample.values[:, part], sites[:, part].astype(np.intp)
@@ -128,14 +131,21 @@ def _assign(model: Model, sample: _Sample, epoch: Epoch) -> tuple[np.ndarray, np
         regions[part] = functions.regions[own_sites[tissues, each]]
         typicality = (1 - 2 * fits[tissues, each] / np.float32(OUTLIER_WIDTHS**2 * model.contrast_weights.sum())) ** -2
         wetness = (precisions * (centres[:, CSF] - centres[:, GM]) * np.nan_to_num(values - centres[:, GM])).sum(axis=0)
-        typicality[(wetness > 0) & (tissues == GM)] **= epoch.thin_csf_power
+        typicality[(wetness > 0) & (tissues == GM)] **= thin_csf_power
         alike = [truest(fits_of(other) + log_priors) == tissues for other in sample.neighbours[:, :, part]]
         # A lesion is white matter by its prior alone, and must not teach the maps how white matter looks.
         trusted = by_anatomy[regions[part]] | (truest(fits) == tissues)
+        trusted &= sample.anatomy.priors[:, part][tissues, each] <= UNLIKELY * PRIOR_STEPS
         weights[part] = typicality * np.mean(alike, axis=0, dtype=np.float32) ** PURITY_POWER * trusted
 
     in_chunks(fill, len(regions), 1 << 14)
     return regions, weights
+
+
+def _pull_of_fluid(model: Model) -> float:
+    """How many times further than on T1w a layer of fluid moves grey matter, as it does on T2w. At least 1."""
+    fluid, grey, white = model.centres[:3] / model.noise
+    return max(float(np.linalg.norm(fluid - grey) / np.linalg.norm(white - grey)) / FLUID_REACH, 1)
 
 
 def _trained(
