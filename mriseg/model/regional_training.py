@@ -20,11 +20,12 @@ from mriseg.preprocess.features import Prepared
 from mriseg.preprocess.voxel_sample import neighbour_steps
 from mriseg.resampling import bounding_box
 
-N_MAPS = 3  # for each region, on disjoint subsets of the sample
+N_MAPS = 3  # for each region, on disjoint parts of the sample
 SAMPLE_SIZE = 70_000  # voxels from the whole brain
 SMALL_SAMPLE_SIZE = 2_500  # further voxels from each small region
 FEWEST_ROWS = 60  # a region with fewer voxels in the sample keeps its start
 UNIT_MM = 8  # between the units of a map
+BLOCK_MM = 8  # each cube of this side trains one of the maps
 COMPACT_SCALE = 0.5  # on that, and on the radius, in a compact region
 CORE_SHARE = 200  # out of 255; a compact region's core has more of its tissue than this
 PRIOR_POWER = 0.12  # the prior only breaks ties here, or the maps would learn the atlas's errors
@@ -87,7 +88,12 @@ def _draw(prepared: Prepared, anatomy: Anatomy, n_maps: int, rng: np.random.Gene
     inner = neighbours.min(axis=0) >= 0
     voxels, neighbours = voxels[inner], neighbours[:, inner]
     values = prepared.values.take(voxels, axis=1), prepared.values.take(neighbours, axis=1).swapaxes(0, 1)
-    return _Sample(anatomy.of(voxels), *values, rng.integers(n_maps, size=len(voxels)))
+    return _Sample(anatomy.of(voxels), *values, _subsets(anatomy, n_maps)[anatomy.cells[voxels]])
+
+
+def _subsets(anatomy: Anatomy, n_maps: int) -> np.ndarray:
+    """Which map each cell trains. Whole blocks take turns, since maps of the same places would differ only by noise."""
+    return (anatomy.cell_points // BLOCK_MM).astype(int).sum(axis=0) % n_maps
 
 
 def _untrained(model: Model, sample: _Sample, region: Region, n_maps: int) -> RegionalMaps:
