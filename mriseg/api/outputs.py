@@ -87,7 +87,8 @@ def _writers(result: ResultData) -> dict[str, Callable[[], bytes]]:
 
 def _structure_writers(result: ResultData) -> dict[str, Callable[[], bytes]]:
     """Each image of labels has its own workspace, since one holds a single table of labels."""
-    stem, summary, writers = result.stem, result.typed_summary, {}
+    stem, summary = result.stem, result.typed_summary
+    writers: dict[str, Callable[[], bytes]] = {}
     for key, name, labels in (
         (STRUCTURES, "structures", structure_labels(summary)),
         (CORTEX, "cortex", parcel_labels(summary)),
@@ -99,7 +100,7 @@ def _structure_writers(result: ResultData) -> dict[str, Callable[[], bytes]]:
                 f"{stem}_desc-{name}_labels.txt": partial(itksnap_labels_bytes, labels),
                 f"{stem}_desc-{name}{WORKSPACE_ENDING}": partial(itksnap_workspace_bytes, labels, layers),
             }
-    return dict(writers)
+    return writers
 
 
 def result_files(result: ResultData, endings: tuple[str, ...] = ("",)) -> dict[str, bytes]:

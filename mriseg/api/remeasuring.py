@@ -62,8 +62,9 @@ def with_labels(result: AnyResult, labels: np.ndarray, name: str, regions: Regio
     voxels = corrected(model, evidence, original, positions, labels.ravel(order="F"))
     # A voxel that was added outside the mask is on the side, and in the regions, of the nearest one inside.
     evidence = evidence[measures.Voxels(voxels.positions, grid.shape, grid.affine).stand_ins(len(positions))]
-    icv_ml = result.typed_summary.measures["icv_ml"]
-    found = measures.measure(model, evidence, voxels.fractions, voxels.atypical, grid.voxel_ml, icv_ml)
+    found = measures.measure(
+        model, evidence, voxels.fractions, voxels.atypical, grid.voxel_ml, result.typed_summary.measures
+    )
     division = None
     if result.typed_summary.structures:
         own = None if painted is None else painted[voxels.positions]

@@ -13,7 +13,7 @@ import numpy as np
 
 from mriseg.api.outputs import EVIDENCE_ENDING, MODEL_ENDING, save_result
 from mriseg.api.remeasuring import up_to_date
-from mriseg.atlas.icbm152 import icbm152
+from mriseg.atlas.icbm152 import SPACE, icbm152
 from mriseg.describe.explanation import Explainer, Explanation
 from mriseg.describe.result_wording import can_be_worded, wording_of
 from mriseg.io import find_result, read_volume
@@ -197,7 +197,7 @@ def read_result(path: str | os.PathLike[str]) -> Result:
     grid = read_volume(folder / keys.file_name(stem, keys.ATYPICAL)).grid
     stored = cache(partial(read_evidence, folder / f"{stem}{EVIDENCE_ENDING}", model, math.prod(grid.shape)))
     maps = saved_maps(folder, stem, model, grid, summary)
-    atlas = icbm152() if summary.settings.atlas else None
+    atlas = icbm152() if model.atlas == SPACE else None
     template_space = None
     if atlas and summary.settings.space:
         template_space = cache(partial(saved_template_space, folder, stem, atlas, model, grid, maps))

@@ -8,20 +8,20 @@ import numpy as np
 from mriseg.api.result import Result
 from mriseg.api.subject import Images, Subject, read_subject, seeded
 from mriseg.api.summarising import summarise
-from mriseg.atlas.icbm152 import icbm152
 from mriseg.describe.result_wording import vocabulary_record
 from mriseg.describe.vocabulary_file import VocabularySource, read_vocabulary, vocabulary_path
 from mriseg.errors import InputError, SegmentationError
 from mriseg.flags import Flag
 from mriseg.io import Source, read_labels
+from mriseg.io.atlas_reader import AtlasSource, read_atlas
 from mriseg.io.names import one_line
-from mriseg.io.results.evidence_file import storable_warp
 from mriseg.io.results.maps import fresh_maps, structure_maps
 from mriseg.io.results.saved_model import ModelSource, SavedModel
 from mriseg.io.results.summary import FileRecord, Settings
 from mriseg.io.results.template_space import SPACE, TemplateSpace, check_space, fitted_field
 from mriseg.io.scribbles import read_strokes
 from mriseg.log import log
+from mriseg.measures.head_size import estimated_intracranial_ml
 from mriseg.measures.quality import require_contrast
 from mriseg.measures.structures import divide
 from mriseg.measures.volumes import measure
@@ -44,7 +44,7 @@ def segment(
     model: ModelSource | None = None,
     scribbles: Source | None = None,
     vocabulary: VocabularySource | None = None,
-    atlas: bool = True,
+    atlas: AtlasSource = True,
     space: str | None = None,
     threads: int | None = None,
     seed: int = 0,
@@ -70,7 +70,8 @@ def segment(
     vocabulary
         A TOML file of your own terms, or "radiological". It changes descriptions and explanations, and no label.
     atlas
-        False leaves the human atlas out, for animals, specimens and single slices.
+        True is the shipped atlas of adult humans. A folder in TemplateFlow's layout is your own, for infants and
+        animals. False uses none, for specimens and single slices.
     space
         "MNI" also warps grey and white matter to the template, for morphometry; the result's `mni` has them.
     threads
@@ -92,8 +93,9 @@ def segment(
         raise InputError(f"{saved.name}: a model has its own classes; leave out the model or the number of classes.")
     if saved and method != DEFAULT_METHOD:
         raise InputError(f"{saved.name}: a model has its own prototypes; leave out the model or the method.")
-    atlas = atlas and (saved is None or bool(saved.model.atlas))
-    check_space(space, atlas)
+    with using_threads(threads):
+        chosen = saved.suited_atlas(read_atlas(atlas)) if saved else read_atlas(atlas)
+    check_space(space, chosen)
     files = [saved.path] if saved and saved.path else []
     terms = None
     if vocabulary is not None:
@@ -103,7 +105,7 @@ def segment(
     files += [painted.path] if painted and painted.path else []
     with using_threads(threads):
         rng = seeded(seed)
-        subject = read_subject(images, mask, contrasts, icbm152() if atlas else None, rng)
+        subject = read_subject(images, mask, contrasts, chosen, rng)
         name = subject.prepared.brain.scan.name
         if space and subject.prepared.brain.warp is None:
             raise InputError(f"{name}: is too thin or small to warp to the template; leave out --space.")
@@ -150,11 +152,10 @@ def _apply(model: Model, subject: Subject, settings: Settings, flags: list[Flag]
     classification = classify(model, evidence)
     positions = subject.positions(subject.prepared.brain.mask)
     brain = subject.prepared.brain
-    anatomy, voxel_ml = subject.prepared.anatomy, subject.grid.voxel_ml
-    warp = storable_warp(anatomy.warp, subject.prepared.mask) if anatomy else None
-    measures = measure(
-        model, evidence, classification.fractions, classification.atypical, voxel_ml, brain.intracranial_ml
-    )
+    warp, voxel_ml = subject.storable_warp(), subject.grid.voxel_ml
+    solid = np.array([entry.tissue != "CSF" for entry in model.classes]).take(classification.classes)
+    head = {"icv_ml": brain.intracranial_ml, "etiv_ml": estimated_intracranial_ml(brain, solid)}
+    measures = measure(model, evidence, classification.fractions, classification.atypical, voxel_ml, head)
     labels = model.labels_for(classification.classes)
     division = divide(model, evidence, labels, classification.fractions)
     flags = flags + (strokes.flags(labels) if strokes else [])
@@ -170,7 +171,7 @@ def _apply(model: Model, subject: Subject, settings: Settings, flags: list[Flag]
         maps,
         lambda: (evidence, positions),
         lambda: warp,
-        brain.atlas,
+        brain.atlas if brain.atlas and brain.atlas.is_shipped else None,
         subject.paths,
     )
 

@@ -4,6 +4,7 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
+from mriseg.cli.measure import add_region_options
 from mriseg.cli.segment import add_options, options
 
 SOME_FAILED = 1
@@ -17,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_worker_options(parser)
     parser.add_argument("--pooled", action="store_true", help="learn one model from everyone, and apply it to each")
+    add_region_options(parser)
     add_options(parser)
 
 
@@ -37,15 +39,18 @@ def add_worker_options(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from mriseg.cohort.group_report import REPORT_NAME
     from mriseg.cohort.out_folder import TABLE
+    from mriseg.cohort.regions import Parcellation
     from mriseg.cohort.running import Cohort
     from mriseg.cohort.table import FAILED
 
     given = options(args)
     cohort = Cohort(args.input, args.out, args.participant_label, given.pop("contrasts"))
+    parcellation = Parcellation.of(args.regions, args.regions_space)
+    how = {"jobs": args.jobs, "scheduler": args.scheduler, "progress": not args.quiet}
     if args.level != "group":
-        where = {"jobs": args.jobs, "scheduler": args.scheduler}
-        cohort.segment(given, **where, pooled=args.pooled, overwrite=args.overwrite, progress=not args.quiet)
+        cohort.segment(given, **how, pooled=args.pooled, overwrite=args.overwrite)
+    unmeasured = cohort.measure_in(parcellation, **how) if parcellation else 0
     statuses = Counter(row["status"] for row in cohort.gather()[1])
     print(", ".join(f"{count} {status}" for status, count in statuses.most_common()))
     print(args.out / TABLE, args.out / REPORT_NAME, sep="\n")
-    return SOME_FAILED if statuses[FAILED] else 0
+    return SOME_FAILED if statuses[FAILED] or unmeasured else 0

@@ -4,15 +4,19 @@ import argparse
 import json
 from pathlib import Path
 
-from mriseg.cli.printing import format_volume
+from mriseg.cli.printing import format_volume, tell_of_structures
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("result", type=Path, metavar="RESULT", help="a folder with one result, or any file of a result")
     parser.add_argument("--labels", type=Path, metavar="FILE", help="corrected labels (default: STEM_dseg.nii.gz)")
+    add_region_options(parser)
+    parser.add_argument("--json", action="store_true", help="print the summary")
+
+
+def add_region_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--regions", type=Path, metavar="FILE", help="a parcellation, in the scan's space or in MNI")
     parser.add_argument("--regions-space", choices=("scan", "MNI"), help="default: told from the parcellation")
-    parser.add_argument("--json", action="store_true", help="print the summary")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -31,3 +35,4 @@ def run(args: argparse.Namespace) -> None:
         width = max(map(len, volumes))
         for name, volume in volumes.items():
             print(f"{name:<{width}}  {'n/a' if volume is None else f'{format_volume(volume)} mL':>10}")
+        tell_of_structures(result.structure_volumes_ml, result.stem)

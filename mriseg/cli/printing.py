@@ -1,18 +1,33 @@
 """How the commands show numbers and sentences."""
 
+import logging
 import math
 import shutil
 import sys
 import textwrap
+from collections.abc import Mapping
 
 _WIDEST_LINE = 100
 _NARROWEST_TEXT = 20
+_MOST_ASKED_FOR = ("Hippocampus", "Amygdala", "Thalamus", "Caudate", "Putamen", "Pallidum")
 
 
 def format_volume(millilitres: float) -> str:
     """To a tenth, or to three figures where that is finer, as it is for a mouse. Never with an exponent."""
     decimals = max(1, 2 - math.floor(math.log10(millilitres))) if millilitres > 0 else 1
     return f"{millilitres:.{decimals}f}"
+
+
+def tell_of_structures(volumes_ml: Mapping[str, float], stem: str) -> None:
+    """With the progress, since scripts read the lines of standard output."""
+    log, pairs = logging.getLogger("mriseg"), []
+    for name in _MOST_ASKED_FOR:
+        if volumes_ml.keys() >= set(sides := (f"Left-{name}", f"Right-{name}")):
+            pairs.append(f"{name.lower()} {' / '.join(format_volume(volumes_ml[side]) for side in sides)}")
+    if pairs:
+        log.info(f"Left / right, in mL: {', '.join(pairs)}")
+    if volumes_ml:
+        log.info(f"{stem}_report.html has the volumes of all {len(volumes_ml)} structures")
 
 
 def print_entry(heading: str, text: str) -> None:

@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from mriseg.cli.printing import format_volume, print_entry
+from mriseg.cli.printing import format_volume, print_entry, tell_of_structures
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--vocabulary", metavar="FILE", help="a TOML file of your own terms, or `radiological`; changes no label"
     )
-    parser.add_argument("--no-atlas", action="store_true", help="for animals, specimens and single slices")
+    atlas = parser.add_mutually_exclusive_group()
+    atlas.add_argument("--atlas", type=Path, metavar="DIR", help="for infants and animals, in TemplateFlow's layout")
+    atlas.add_argument("--no-atlas", action="store_true", help="for specimens, single slices and brains that have none")
     parser.add_argument("--space", metavar="MNI", help="also write GM and WM in template space, for morphometry")
     parser.add_argument("--threads", type=int, metavar="N", help="default: the available cores, up to 8")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="of every random draw (default: 0)")
@@ -55,7 +57,7 @@ def options(args: argparse.Namespace) -> dict[str, Any]:
         "method": args.method,
         "model": args.model,
         "vocabulary": args.vocabulary,
-        "atlas": not args.no_atlas,
+        "atlas": args.atlas or not args.no_atlas,
         "space": args.space,
         "threads": args.threads,
         "seed": args.seed,
@@ -81,6 +83,7 @@ def run(args: argparse.Namespace) -> None:
     name_width, volume_width = max(map(len, volumes)), max(map(len, volumes.values()))
     for name, volume in volumes.items():
         print_entry(f"{name:<{name_width}}  {volume:>{volume_width}} mL  ", result.descriptions[name])
+    tell_of_structures(result.structure_volumes_ml, result.stem)
     for flag in result.flags:
         log.warning(flag)
 

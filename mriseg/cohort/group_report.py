@@ -66,7 +66,7 @@ def _is_measured(column: str, rows: list[Row]) -> bool:
 
 
 def _heading(name: str) -> str:
-    return "ICV" if name == "icv" else one_line(name[:1].upper() + name[1:]).replace("_", " ")
+    return {"icv": "ICV", "etiv": "eTIV"}.get(name) or one_line(name[:1].upper() + name[1:]).replace("_", " ")
 
 
 def _volume(row: Row, column: str) -> float:

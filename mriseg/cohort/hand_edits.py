@@ -12,7 +12,7 @@ from mriseg.errors import InputError, MrisegError
 from mriseg.io.images.stored_image import sha256_of
 from mriseg.io.results.destination import recorded_files
 from mriseg.io.results.finding import read_file_table
-from mriseg.io.results.maps import LABELS, MASK, file_name
+from mriseg.io.results.maps import CORTEX, LABELS, MASK, STRUCTURES, file_name
 from mriseg.io.results.store import finish_interrupted, has_edits, is_edited
 from mriseg.io.results.summary import read_summary
 
@@ -21,7 +21,7 @@ _NEW_MASK = "its mask was edited after it was segmented; run the participant lev
 
 @dataclass(frozen=True)
 class HandEdits:
-    labels: str = ""  # a mark that changes when edited labels, or what the summary makes of them, change
+    labels: str = ""  # a mark that changes when edited labels or structures, or what the summary makes of them, change
     mask: Path | None = None  # the result's mask, if the user has ever edited it
     mask_is_new: bool = False  # whether the result has yet to be made from that mask
 
@@ -33,10 +33,12 @@ def hand_edits_of(out: Path, scan: CohortScan) -> HandEdits:
         hashes, supplied = recorded_files(read_file_table(path))
         measured = _measured_edit(path)
         edited = has_edits(labels, hashes, measured_as_edited=measured is not None)
+        others = (path.with_name(file_name(scan.stem, key)) for key in (STRUCTURES, CORTEX))
+        changed = [labels] * edited + [other for other in others if other.name in hashes and is_edited(other, hashes)]
         mask_is_new = is_edited(mask, hashes)
     except InputError:  # no result to correct; saving a new one keeps any file that it finds in its way
         return HandEdits()
-    mark = f"{sha256_of([labels])} {measured}" if edited else ""
+    mark = f"{sha256_of(changed)} {measured}" if changed else ""
     in_use = mask.name in supplied and mask.is_file()
     return HandEdits(mark, mask if mask_is_new or in_use else None, mask_is_new)
 

@@ -16,17 +16,20 @@ from mriseg.errors import OutputError
 from mriseg.io.images.stored_image import sha256_of
 from mriseg.io.names import one_line
 from mriseg.io.results.destination import kept_path
-from mriseg.io.results.maps import MASK, corrected_key
+from mriseg.io.results.maps import INTRACRANIAL, MASK, corrected_key
 from mriseg.io.whole_file import try_writing_in, write_whole, writing_to
 from mriseg.log import log
 
-TABLE, DICTIONARY, POOLED_MODEL = "volumes.tsv", "volumes.json", "pooled_model.json"
+TABLE, STRUCTURES_TABLE, REGIONS_TABLE = "volumes.tsv", "structures.tsv", "regions.tsv"
+DICTIONARIES = {table: table.replace(".tsv", ".json") for table in (TABLE, STRUCTURES_TABLE, REGIONS_TABLE)}
+POOLED_MODEL = "pooled_model.json"
 _DESCRIPTION, _IGNORED = "dataset_description.json", ".bidsignore"
-_OWN_FILES = (TABLE, DICTIONARY, REPORT_NAME, POOLED_MODEL, _DESCRIPTION, _IGNORED)
+_OWN_FILES = (*DICTIONARIES, *DICTIONARIES.values(), REPORT_NAME, POOLED_MODEL, _DESCRIPTION, _IGNORED)
 # The files for which BIDS has no name.
-_NOT_BIDS = (*(f"/{name}" for name in (TABLE, DICTIONARY, POOLED_MODEL)), *NOT_BIDS)
+_NOT_BIDS = (*(f"/{name}" for name in (*DICTIONARIES, *DICTIONARIES.values(), POOLED_MODEL)), *NOT_BIDS)
 _README = """Tissue labels (1 CSF, 2 grey matter, 3 white matter) and partial-volume fractions, made by mriseg.
 Open report.html to check the scans. volumes.tsv has a row for each, and volumes.json defines its columns.
+If an atlas named any structures, structures.tsv and structures.json do the same for them.
 """
 
 
@@ -46,7 +49,7 @@ def claim(out: Path, source: Path) -> None:
         )
 
 
-def describe_derivative(out: Path, contrasts: Iterable[str]) -> None:
+def describe_derivative(out: Path, contrasts: Iterable[str], has_intracranial_masks: bool) -> None:
     """A file that is there is left alone, since users add their authors and notes to these."""
     description = {
         "Name": "mriseg tissue segmentation",
@@ -56,7 +59,10 @@ def describe_derivative(out: Path, contrasts: Iterable[str]) -> None:
     }
     corrected = {"SkullStripped": True, "Description": "The brain and a narrow margin, corrected for shading."}
     # Sidecars at the top apply to every image below with the same ending.
-    sidecars = {f"{corrected_key(name)}.json": corrected for name in contrasts} | {f"{MASK}.json": {"Type": "Brain"}}
+    sidecars: dict[str, object] = {f"{corrected_key(name)}.json": corrected for name in contrasts}
+    sidecars |= {f"{MASK}.json": {"Type": "Brain"}}
+    if has_intracranial_masks:
+        sidecars |= {f"{INTRACRANIAL}.json": {"Type": "ROI", "Description": "Everything inside the skull."}}
     contents: dict[str, object] = {_DESCRIPTION: description, **sidecars}
     files = {name: json.dumps(content, indent=2) + "\n" for name, content in contents.items()}
     files |= {"README": _README, _IGNORED: ""}

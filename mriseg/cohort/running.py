@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,10 +22,13 @@ from mriseg.cohort.inputs.scans import Names, as_list, find_scans, of_participan
 from mriseg.cohort.options import checked_options, options_digest
 from mriseg.cohort.out_folder import POOLED_MODEL, claim, describe_derivative, keeping_edits, lock
 from mriseg.cohort.records import UNFINISHED, Record, read_record, record_path, summary_path, write_record
+from mriseg.cohort.regions import Parcellation, measure_regions, write_regions_table
 from mriseg.cohort.settings import Settings
+from mriseg.cohort.structure_table import write_structure_table
 from mriseg.cohort.table import OK, Row, data_frame, rows_of, write_table
 from mriseg.errors import InputError
 from mriseg.io.paths import absolute
+from mriseg.io.results.summary import Summary, read_summary
 from mriseg.io.whole_file import write_whole, writing_to
 from mriseg.log import log
 from mriseg.model.prototype_methods import DEFAULT_METHOD
@@ -47,6 +50,8 @@ def run_cohort(
     pooled: bool = False,
     overwrite: bool = False,
     level: str = "participant",
+    regions: str | os.PathLike[str] | None = None,
+    regions_space: str | None = None,
     progress: bool = True,
     **options: Any,
 ) -> "pd.DataFrame":
@@ -69,15 +74,26 @@ def run_cohort(
         output is removed: maps in MNI space are kept up to date, and other files that nothing replaces are renamed.
     level
         "group" segments nothing, and only measures edited labels and gathers what is there.
+    regions, regions_space
+        A parcellation to measure every result in, as for `measure`. The volumes go to `out`/regions.tsv.
     options
         Those of `segment`. `contrasts` chooses which of a visit's images to use.
     """
     cohort = Cohort(source, out, participant_labels, options.pop("contrasts", None))
     if level not in LEVELS:
         raise InputError(f"{level!r} is not a level; give {' or '.join(LEVELS)}.")
+    parcellation = Parcellation.of(regions, regions_space)
     if level == "participant":
         cohort.segment(options, jobs=jobs, scheduler=scheduler, pooled=pooled, overwrite=overwrite, progress=progress)
+    if parcellation:
+        cohort.measure_in(parcellation, jobs=jobs, scheduler=scheduler, progress=progress)
     return data_frame(cohort.gather()[0])
+
+
+def _summary_at(path: Path) -> Summary | None:
+    with suppress(InputError):  # volumes.tsv tells of a lost one
+        return read_summary(path)
+    return None
 
 
 class Cohort:
@@ -128,6 +144,26 @@ class Cohort:
                             out, scan, replace(read_record(out, scan) or Record(settings.digest), failure=reason)
                         )
 
+    def measure_in(self, parcellation: Parcellation, *, jobs: int | None, scheduler: str | None, progress: bool) -> int:
+        """Measure the chosen results that lack these regions. Returns how many could not be."""
+        out, due, failures = self.out, [], 0
+        for scan in self.chosen:
+            record, summary = read_record(out, scan), _summary_at(summary_path(out, scan))
+            if record and not record.failure and summary and not parcellation.gave(summary.regions):
+                due.append(scan)
+        log.info(f"Measuring {len(due)} scans in {parcellation.path.name}")
+        processes, threads = plan(len(due), jobs)
+        work = partial(measure_regions, out, parcellation, threads if scheduler is None else 1)
+        outcomes = run_each(work, due, jobs=processes, scheduler=scheduler)
+        with closing(outcomes), logging_redirect_tqdm([log] if log.handlers else []):
+            for scan, outcome in tqdm(outcomes, total=len(due), unit="scan", disable=not (progress and due)):
+                if isinstance(outcome, Failure):
+                    log.warning(
+                        f"{scan.stem} was not measured in the regions: {without_own_paths(outcome.reason, out)}"
+                    )
+                    failures += 1
+        return failures
+
     def has_other_settings(self) -> bool:
         """Whether a run with the default options would redo a result because it was made with others."""
         digests = {UNFINISHED, *Settings.of(checked_options({})).digests.values()}
@@ -138,7 +174,7 @@ class Cohort:
         )
 
     def gather(self) -> tuple[list[Row], list[Row]]:
-        """Write the table and the report. Returns all their rows, and the rows of the chosen scans."""
+        """Write the tables and the report. Returns all their rows, and the rows of the chosen scans."""
         out, chosen = self.out, {scan.stem for scan in self.chosen}
         if not (out / STATE_FOLDER).is_dir():
             raise InputError(f"{out.name}: holds no cohort's results to gather; run the participant level first.")
@@ -148,10 +184,14 @@ class Cohort:
             rows = rows_of(out, {scan: records[scan] for scan in shown})
             write_table(out, rows)
             if shown[0].bids_folder:
-                describe_derivative(out, {name for scan in shown for name in scan.contrasts})
+                contrasts = {name for scan in shown for name in scan.contrasts}
+                describe_derivative(out, contrasts, any(row["icv_ml"] for row in rows))
             done = [
                 summary_path(out, scan) if row["status"] == OK else None for scan, row in zip(shown, rows, strict=True)
             ]
+            summaries = [_summary_at(path) if path else None for path in done]
+            write_structure_table(out, rows, summaries)
+            write_regions_table(out, rows, summaries)
             write_group_report(out, rows, done)
         self._warn_of_mixtures([record for record in records.values() if record and not record.failure], rows)
         return rows, [row for scan, row in zip(shown, rows, strict=True) if scan.stem in chosen]

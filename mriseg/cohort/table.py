@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mriseg.atlas.atlas import TISSUES
 from mriseg.cohort.inputs.entry import CohortScan
-from mriseg.cohort.out_folder import DICTIONARY, TABLE, keeping_edits
+from mriseg.cohort.out_folder import DICTIONARIES, TABLE, keeping_edits
 from mriseg.cohort.records import UNFINISHED, Record, summary_path
 from mriseg.errors import InputError
 from mriseg.io.results.summary import Summary, read_summary
@@ -107,13 +107,19 @@ def _with_all_columns(rows: Sequence[Row]) -> list[Row]:
 
 
 def write_table(out: Path, rows: Sequence[Row]) -> None:
-    dictionary = {cell_text(name): _definition(name, (row[name] for row in rows)) for name in rows[0]}
-    for name, text in ((DICTIONARY, f"{json.dumps(dictionary, indent=2)}\n"), (TABLE, tsv_text(rows))):
+    write_with_dictionary(
+        out, TABLE, rows, {name: definition_of(name, (row[name] for row in rows)) for name in rows[0]}
+    )
+
+
+def write_with_dictionary(out: Path, table: str, rows: Sequence[Row], columns: Mapping[str, dict[str, str]]) -> None:
+    dictionary = json.dumps({cell_text(name): entry for name, entry in columns.items()}, indent=2)
+    for name, text in ((DICTIONARIES[table], f"{dictionary}\n"), (table, tsv_text(rows))):
         with keeping_edits(out, name) as path:
             write_whole(path, text.encode())
 
 
-def _definition(name: str, values: Iterable[object]) -> dict[str, str]:
+def definition_of(name: str, values: Iterable[object]) -> dict[str, str]:
     if name in _COLUMNS:
         return {"Description": _COLUMNS[name]} | ({"Units": "mL"} if name.endswith("_ml") else {})
     if any(isinstance(value, int | float) for value in values):

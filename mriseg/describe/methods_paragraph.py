@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mriseg.atlas.icbm152 import SPACE
 from mriseg.describe.wording import listed
 from mriseg.io.names import UNKNOWN_CONTRAST
 from mriseg.io.results.summary import Corrections, Summary
@@ -26,11 +27,14 @@ def methods_paragraph(summary: Summary, model: Model, rates: Rates) -> str:
     images = f"{named}image{'s' if others else ''}"
     classes = listed([entry.long_name for entry in model.classes]) if model.mode is Mode.TISSUES else None
     unpainted = ", unless they looked like a painted class" if model.painted else ""
+    exceptions = "Lesion-like voxels counted as white matter, and vessels and membranes"
+    if model.atlas != SPACE and "FLAIR" not in model.contrasts:  # only the shipped atlas says where lesions are common
+        exceptions = "Vessels and membranes counted"
     sentences = [
         f"The {images} {'were' if others else 'was'} segmented into "
         f"{classes or f'{len(model.classes)} intensity classes'} with mriseg {summary.versions['mriseg']}.",
         _alignment(model.contrasts, settings.atlas),
-        _atlas(rates) if settings.atlas else "No atlas was used.",
+        _atlas(model, rates) if settings.atlas else "No atlas was used.",
         _mask(summary),
         _corrections(summary.corrections, model.contrasts),
         "Each class was defined by a fuzzy predicate with Gaussian membership functions, after T2-SFPC "
@@ -41,9 +45,8 @@ def methods_paragraph(summary: Summary, model: Model, rates: Rates) -> str:
         if settings.scribbles
         else "",
         _labelling(model, rates),
-        f"Lesion-like voxels counted as white matter, and vessels and membranes as fluid{unpainted}."
-        if model.alternatives
-        else "",
+        f"{exceptions} as fluid{unpainted}." if model.alternatives else "",
+        _structures(summary),
         f"{summary.edited_ml:.3g} mL of the labels were then corrected by hand, and counted as pure tissue."
         if summary.edited
         else "",
@@ -56,7 +59,9 @@ def methods_paragraph(summary: Summary, model: Model, rates: Rates) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _atlas(rates: Rates) -> str:
+def _atlas(model: Model, rates: Rates) -> str:
+    if model.atlas != SPACE:
+        return f"The supplied atlas {model.atlas} was registered to the scan by an affine map and a warp."
     registered = "(Fonov et al., 2011) was registered to the scan by an affine map and a warp"
     if not rates.mixing:
         return f"The MNI ICBM152 2009c atlas {registered}."
@@ -77,6 +82,16 @@ def _labelling(model: Model, rates: Rates) -> str:
     return (
         f"{joined}, and mixtures of two classes had predicates built from the same functions. One evaluation of them "
         "gave each voxel's partial-volume fractions, which were summed for the volumes; the largest gave its label."
+    )
+
+
+def _structures(summary: Summary) -> str:
+    if not summary.structures:
+        return ""
+    parcels = f", and the cerebral cortex's among {len(summary.parcels)} parcels by position" if summary.parcels else ""
+    return (
+        f"The tissues' fractions were divided among {len(summary.structures)} structures, by the atlas's regions and "
+        f"each voxel's intensity{parcels}."
     )
 
 

@@ -1,5 +1,6 @@
 """The volumes that studies of ageing ask for, beyond each tissue's own."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from mriseg.resampling import transformed
 DEFINITIONS = {
     "brain_ml": "Grey matter plus white matter, with the cerebellum and brainstem.",
     "icv_ml": "Everything inside the skull; n/a unless the first image shows a whole skull and tells fluid from bone.",
+    "etiv_ml": "Head size, estimated without the skull from the brain's convex hull, which spans the sulci.",
     "ventricles_ml": "CSF in the lateral ventricles, without the tips of the temporal horns.",
     "atypical_ml": "Voxels above 0.5 in the atypical map: lesions, tumour, vessels and non-brain in the mask.",
     "GM_left_ml": "Grey matter to the left of the warped atlas's midline.",
@@ -53,11 +55,20 @@ class Voxels:
 
 
 def measure(
-    model: Model, evidence: Evidence, fractions: np.ndarray, atypical: np.ndarray, voxel_ml: float, icv_ml: float | None
+    model: Model,
+    evidence: Evidence,
+    fractions: np.ndarray,
+    atypical: np.ndarray,
+    voxel_ml: float,
+    head: Mapping[str, float | None],
 ) -> dict[str, float | None]:
-    """Each of DEFINITIONS, or None where it cannot be known, from the stored `fractions` (K, n) and `atypical` (n,)."""
+    """Each of DEFINITIONS, or None where it cannot be known, from the stored `fractions` (K, n) and `atypical` (n,).
+
+    `head` has the sizes of the head, which no edit changes.
+    """
     found: dict[str, float | None] = dict.fromkeys(DEFINITIONS)
-    found |= {"icv_ml": icv_ml, "atypical_ml": np.count_nonzero(atypical > SCORE_STEPS // 2) * voxel_ml}
+    found |= {"icv_ml": head["icv_ml"], "etiv_ml": head["etiv_ml"]}
+    found |= {"atypical_ml": np.count_nonzero(atypical > SCORE_STEPS // 2) * voxel_ml}
     if all(entry.tissue is None for entry in model.classes):
         return found
 

@@ -7,12 +7,13 @@ import numpy as np
 
 from mriseg.atlas.atlas import Atlas
 from mriseg.errors import InputError, SegmentationError
+from mriseg.flags import format_ml
 from mriseg.parallel import side_by_side
 from mriseg.preprocess.registration.affine import AffineFit, register_affine
 from mriseg.preprocess.registration.coregistration import read_at_voxels
 from mriseg.preprocess.registration.linear import Overview
 from mriseg.preprocess.registration.nonlinear import SKULL_STRIPPING_STAGES, TISSUE_STAGES, Warp, register_nonlinear
-from mriseg.preprocess.scan import LARGEST_STRIPPED_ML, Scan, in_working_order
+from mriseg.preprocess.scan import LARGEST_STRIPPED_ML, Scan, in_working_order, magnified
 from mriseg.preprocess.skull_stripping import extract_brain, suppress_background_noise
 from mriseg.resampling import Image, blur, bounding_box, interpolate, transformed, within
 
@@ -36,7 +37,12 @@ class Brain:
     stripped: bool  # whether the input was already skull-stripped
     affine_fit: AffineFit | None
     warp: Warp | None
-    intracranial_ml: float | None = None
+    intracranial: Image | None = None  # a mask, on a part of the file's grid, at its true size
+
+    @property
+    def intracranial_ml(self) -> float | None:
+        inside = self.intracranial
+        return None if inside is None else np.count_nonzero(inside.data) * inside.voxel_ml
 
     @property
     def atlas(self) -> Atlas | None:
@@ -72,13 +78,14 @@ def find_brain(scan: Scan, given: Image | None, mask_name: str, atlas: Atlas | N
     overview = head.overview()
     affine_fit = _register_or_refuse(atlas, scan, overview)
 
-    intracranial_ml = None
+    intracranial = None
     if affine_fit.whole_head:
         head_warp = register_nonlinear(affine_fit, overview, True, SKULL_STRIPPING_STAGES)
         extraction = extract_brain(atlas, head, head_warp, rng)
         mask = extraction.mask if mask is None else mask
         coverage = overview.in_view(_atlas_brain_voxels(affine_fit, overview, 0)).mean()
-        intracranial_ml = extraction.intracranial_ml if coverage >= MIN_COVERAGE else None
+        if extraction.intracranial and coverage >= MIN_COVERAGE:
+            intracranial = magnified(extraction.intracranial, 1 / scan.magnification)
     elif mask is None:
         warp = register_nonlinear(affine_fit, overview, False, TISSUE_STAGES)
         return Brain(scan, scan.filled_content(), True, affine_fit, warp)
@@ -90,7 +97,7 @@ def find_brain(scan: Scan, given: Image | None, mask_name: str, atlas: Atlas | N
         warp = register_nonlinear(affine_fit, overview, affine_fit.whole_head, TISSUE_STAGES)
     else:
         warp = register_nonlinear(affine_fit, scan.overview(mask=mask), False, TISSUE_STAGES)
-    return Brain(scan, mask, not affine_fit.whole_head, affine_fit, warp, intracranial_ml)
+    return Brain(scan, mask, not affine_fit.whole_head, affine_fit, warp, intracranial)
 
 
 def _mask_without_atlas(scan: Scan) -> np.ndarray:
@@ -110,14 +117,16 @@ def _mask_without_atlas(scan: Scan) -> np.ndarray:
 
 
 def _check_sizes(scan: Scan, mask: np.ndarray | None, mask_name: str, atlas: Atlas) -> None:
+    brain, head = ("any brain", "a head") if atlas.is_shipped else ("the atlas's brain", "the atlas's head")
     if mask is not None and (mask_ml := _volume_ml(mask, scan)) > atlas.sizes.largest_mask_ml:
         raise InputError(
-            f"{mask_name}: the mask covers {mask_ml:.0f} mL, more than any brain; "
+            f"{mask_name}: the mask covers {format_ml(mask_ml / scan.magnification**3)}, more than {brain}; "
             "give a mask of the brain alone, or none."
         )
     if (extent := (scan.image.spacing * scan.image.shape).max()) > MAX_FIELD_OF_VIEW_MM:
         raise InputError(
-            f"{scan.name}: is {extent:.0f} mm across, far more than a head; correct its voxel size or unit, or crop it."
+            f"{scan.name}: is {extent / scan.magnification:.0f} mm across, far more than {head}; "
+            "correct its voxel size or unit, or crop it."
         )
 
 
@@ -127,12 +136,17 @@ def _register_or_refuse(atlas: Atlas, scan: Scan, overview: Overview) -> AffineF
         lambda: register_affine(atlas, overview, stripped),
         lambda: atlas.preload(not stripped),
     )
-    if affine_fit.agreement < MIN_AGREEMENT:
+    if affine_fit.agreement >= MIN_AGREEMENT:
+        return affine_fit
+    if atlas.is_shipped:
         raise SegmentationError(
-            f"{scan.name}: no human brain was found in it; check the image and its voxel size, "
-            "or use --no-atlas with --mask for an animal, a specimen or a small part of a brain."
+            f"{scan.name}: no human brain was found in it; check the image and its voxel size, give --atlas for an "
+            "infant or an animal, or use --no-atlas with --mask for a specimen or a small part of a brain."
         )
-    return affine_fit
+    raise SegmentationError(
+        f"{scan.name}: no brain like the atlas's was found in it; check the image, its voxel size, and that the atlas "
+        "is of its species and age."
+    )
 
 
 def _volume_ml(mask: np.ndarray, scan: Scan) -> float:
@@ -149,7 +163,7 @@ def _atlas_brain_voxels(affine_fit: AffineFit, grid: Image, min_depth_mm: float)
 
 def _resample_mask(given: Image, name: str, scan: Scan) -> np.ndarray:
     """The user's mask on the scan's grid."""
-    given = in_working_order(given)
+    given = magnified(in_working_order(given), scan.magnification)
     to_given = np.linalg.solve(given.affine, scan.image.affine)
     source = np.ascontiguousarray(given.data).view(np.uint8)
     everywhere = np.ones(scan.image.shape, bool)

@@ -33,7 +33,7 @@ _INTERIOR_THRESHOLD = 0.8
 @dataclass(frozen=True)
 class Extraction:
     mask: np.ndarray  # on the scan's grid: the brain, its sulci and ventricles, and about 1 mm round it
-    intracranial_ml: float | None
+    intracranial: Image | None  # over part of that grid: everything inside the skull
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class _Head:
 
 
 def extract_brain(atlas: Atlas, scan: Scan, warp: Warp, rng: np.random.Generator) -> Extraction:
-    """The brain mask and intracranial volume of a whole head. The mask is empty if almost no brain is in view."""
+    """The brain and intracranial masks of a whole head. The first is empty if almost no brain is in view."""
     mask = np.zeros(scan.image.shape, bool)
     coarse_depth = warp.carry(atlas.maps("depth"), scan.image.lattice(3))
     coarse_depth = coarse_depth.cropped(bounding_box(coarse_depth.data[0] > -OUTER_LIMIT_MM, 1))
@@ -82,10 +82,11 @@ def extract_brain(atlas: Atlas, scan: Scan, warp: Warp, rng: np.random.Generator
     outline[bone_or_air & (outline < _INTERIOR_THRESHOLD)] = -0.5  # negative, so that interpolation stops short of it
     mask[box] = image.holding(outline).on_grid_of(cropped) > _OUTLINE_THRESHOLD
 
-    intracranial_ml = _intracranial_ml(head, brain)
-    if intracranial_ml:
-        intracranial_ml = max(intracranial_ml, np.count_nonzero(mask) * scan.image.voxel_ml)
-    return Extraction(mask, intracranial_ml)
+    if (inside := _inside_skull(head, brain)) is None:
+        return Extraction(mask, None)
+    # Where little fluid parts brain from bone, the mask's margin may hold more than the growth found.
+    intracranial = max(image.holding(inside).on_grid_of(cropped) > 0.5, mask[box].copy(), key=np.count_nonzero)
+    return Extraction(mask, cropped.holding(intracranial))
 
 
 def _box_covering(region: Image, grid: Image) -> Box:
@@ -117,8 +118,8 @@ def _grow_brain(head: _Head) -> np.ndarray:
     return brain | (closed > 0.5) | cisterns
 
 
-def _intracranial_ml(head: _Head, brain: np.ndarray) -> float | None:
-    """Grow the brain outwards through CSF, up to the dark inner table of the skull."""
+def _inside_skull(head: _Head, brain: np.ndarray) -> np.ndarray | None:
+    """Grow the brain outwards through CSF, up to the dark inner table of the skull. The result is blurred."""
     if head.csf < MIN_CSF_INTENSITY * head.dark:
         return None
     csf_like = head.image.data > 0.7 * min(head.csf, head.dark)
@@ -130,7 +131,7 @@ def _intracranial_ml(head: _Head, brain: np.ndarray) -> float | None:
         # Most of a patch must look like CSF, or noise would let the growth leak through bone into marrow.
         majority = head.smooth(layer * (csf_like - np.float32(0.5)), _PATCH_MM) > 0
         inside = inside | (layer & csf_like & majority)
-    return np.count_nonzero(head.smooth(inside, VOXEL_MM) > 0.5) * head.image.voxel_ml
+    return head.smooth(inside, VOXEL_MM)
 
 
 def grow_region(seed: np.ndarray, allowed: np.ndarray, steps: int) -> np.ndarray:

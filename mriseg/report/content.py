@@ -34,6 +34,14 @@ class Measure:
     definition: str
 
 
+@dataclass(frozen=True)
+class StructureRow:
+    title: str
+    colour: Colour | None
+    volumes_ml: Sequence[float]  # left and right, or a single one
+    descriptions: Sequence[str]
+
+
 @dataclass(frozen=True, eq=False)
 class Slice:
     """Arrays are (rows, columns) as they are seen: the first row is at the top."""
@@ -67,6 +75,7 @@ class Content:
     checked_against_atlas: bool
     tissues: Sequence[Tissue]
     measures: Sequence[Measure]
+    structures: Mapping[str, Sequence[StructureRow]]  # tables, by the heading of their first column
     edited_ml: float
     planes: Sequence[Sequence[Slice]]  # a row of slices for each plane
     charts: Sequence[Chart]

@@ -17,10 +17,12 @@ from mriseg.report.charts import charts_of
 from mriseg.report.content import Content, Key, Measure, Slice, Tissue
 from mriseg.report.cuts import Cut, choose_cuts
 from mriseg.report.nesting import nesting_of
+from mriseg.report.structure_rows import structure_rows
 
 _MEASURE_TITLES = {
     "brain_ml": "Brain",
     "icv_ml": "Intracranial",
+    "etiv_ml": "Estimated intracranial",
     "ventricles_ml": "Lateral ventricles",
     "atypical_ml": "Atypical",
 }
@@ -41,6 +43,7 @@ def content_of(result: ResultData) -> Content:
             for key, entry in zip(keys_of(summary, model), entries, strict=True)
         ],
         measures=_measures(summary),
+        structures=structure_rows(summary),
         edited_ml=summary.edited_ml,
         planes=planes_of(summary, model, grid, result.maps),
         charts=charts_of(summary, model, evidence),

@@ -37,7 +37,7 @@ def test_each_image_is_in_its_documented_file(t1_result, t1_folder):
     for name, ending in endings.items():
         written = nib.load(t1_folder / f"sub-01_{ending}.nii.gz")
         np.testing.assert_allclose(voxels(written), voxels(images[name]), atol=1e-6, err_msg=name)
-    (labels,) = t1_folder.glob("*_dseg.nii.gz")
+    labels = t1_folder / "sub-01_dseg.nii.gz"
     assert nib.load(labels).get_data_dtype() == np.uint8
 
 
@@ -86,9 +86,10 @@ def test_a_result_loads_from_any_of_its_files(t1_result, t1_folder):
     assert mriseg.load(t1_folder / "sub-01_dseg.nii.gz").volumes_ml == t1_result.volumes_ml
 
 
-def test_a_moved_folder_keeps_its_workspace_layers(three_contrast_result, tmp_path):
+@pytest.mark.parametrize("kind", ["", "_desc-structures", "_desc-cortex"])
+def test_a_moved_folder_keeps_its_workspace_layers(three_contrast_result, tmp_path, kind):
     moved = three_contrast_result.save(tmp_path / "here").rename(tmp_path / "over there")
-    (workspace,) = moved.glob("*.itksnap")
+    workspace = moved / f"image{kind}.itksnap"
     registry = ElementTree.parse(workspace)
     saved_in = registry.find("entry[@key='SaveLocation']").get("value")
     # ITK-SNAP looks for each layer where it lay relative to the place that the workspace was saved in.
@@ -97,7 +98,7 @@ def test_a_moved_folder_keeps_its_workspace_layers(three_contrast_result, tmp_pa
         for entry in registry.iterfind(".//entry[@key='AbsolutePath']")
     ]
     assert all(layer.is_file() for layer in layers)
-    assert {*moved.glob("*_dseg.nii.gz"), *moved.glob("*_desc-preproc_*")} <= set(layers)
+    assert {moved / f"image{kind}_dseg.nii.gz", *moved.glob("*_desc-preproc_*")} <= set(layers)
 
 
 def test_saving_over_a_result_needs_overwrite(t1_result, t1_folder):

@@ -60,7 +60,10 @@ def test_a_painted_class_is_saved_explained_edited_and_applied(result, scans, tm
     for label in (1, 2, 3, LESION):
         explanation = loaded.explain(np.argwhere(labels == label)[40])
         assert (explanation["label"], explanation["edited_label"]) == (label, None)
-    assert f"\n{LESION}\tclass7" in next(tmp_path.glob("*_dseg.tsv")).read_text()
+    assert (
+        f"\n{LESION}\tclass7"
+        in next(path for path in tmp_path.glob("*_dseg.tsv") if "_desc-" not in path.name).read_text()
+    )
     again = mriseg.segment(scans, contrasts=["T1w", "FLAIR"], model=next(tmp_path.glob("*_model.json")))
     assert np.array_equal(voxels(again.labels), labels)
 

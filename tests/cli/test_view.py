@@ -23,3 +23,10 @@ def test_itksnap_gets_the_workspace_of_a_folder_or_a_file(cli, t1_folder, monkey
     monkeypatch.setattr(viewer.subprocess, "Popen", start := Mock())
     assert cli("view", t1_folder / member).status == 0
     assert start.call_args.args == (["my-itksnap", "-w", t1_folder / "sub-01.itksnap"],)
+
+
+def test_the_structures_have_a_workspace_of_their_own(cli, t1_folder, monkeypatch):
+    monkeypatch.setenv("MRISEG_ITKSNAP", "my-itksnap")
+    monkeypatch.setattr(viewer.subprocess, "Popen", start := Mock())
+    assert cli("view", t1_folder, "--show", "structures").status == 0
+    assert start.call_args.args[0][-1] == t1_folder / "sub-01_desc-structures.itksnap"

@@ -78,7 +78,7 @@ def test_mni_maps_and_regions_outlive_reruns_that_do_not_ask_for_them(study):
 
 @pytest.mark.parametrize("overwrite", [False, True])
 def test_only_overwrite_removes_what_is_not_replaced(study, overwrite):
-    rerun(study, method="ecm", atlas=False)
+    rerun(study, method="ecm", atlas=False, overwrite=True)
     masses = {path.read_bytes() for path in (study / RESULT).glob("*_mass.nii.gz")}
     rerun(study, atlas=False, overwrite=overwrite)
     assert masses and not list((study / RESULT).glob("*_mass.nii.gz"))
@@ -112,7 +112,8 @@ def test_an_edited_mask_outlives_a_kill_while_publishing(study, monkeypatch):
     for moment in (moments[2], cut_short[0], cut_short[-1], moments[-1]):
         assert rerun(moment, atlas=False)["status"] == "ok"
         assert np.array_equal(voxels(mriseg.load(moment / RESULT).labels) > 0, drawn)
-        assert not list((moment / RESULT).glob("*_kept-*"))
+        kept = (path.name for path in (moment / RESULT).glob("*_kept-*"))
+        assert all("_desc-structures" in name or "_desc-cortex" in name for name in kept)  # they need the atlas
 
 
 def test_edited_labels_outlive_a_kill_while_measuring(study, finished, monkeypatch):

@@ -86,7 +86,16 @@ def test_the_file_is_defined_and_runs_no_formula(finished):
 
 
 def test_the_derivatives_pass_the_validator(study):
-    mriseg.run_cohort("bids", "out", participant_labels="2", space="MNI")
+    nib.save(person(1).scan(skull=True), SCAN.format(2))
+    nib.save(person(1).image(person(1).labels), "regions.nii.gz")
+    mriseg.run_cohort("bids", "out", participant_labels="2", space="MNI", regions="regions.nii.gz")
+    written = {path.name for path in Path("out").rglob("*")}
+    assert {
+        "structures.tsv",
+        "regions.tsv",
+        "sub-2_desc-cortex_dseg.tsv",
+        "sub-2_desc-intracranial_mask.nii.gz",
+    } <= written
     validator = shutil.which("bids-validator-deno", path=Path(sys.executable).parent)
     check = subprocess.run([validator, "out", "--json"], capture_output=True, text=True, check=False)
     found = json.loads(check.stdout)

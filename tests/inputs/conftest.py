@@ -56,7 +56,11 @@ def segmented(cli, tmp_path, recwarn):
         status, _, err = cli("segment", *arguments, "-o", out, "--quiet")
         assert status == 0, err
         assert not [warning for warning in recwarn if warning.category is RuntimeWarning]
-        (labels,) = out.glob("*_dseg.nii.gz")
+        (labels,) = (
+            path
+            for path in out.glob("*_dseg.nii.gz")
+            if not path.name.endswith(("-structures_dseg.nii.gz", "-cortex_dseg.nii.gz"))
+        )
         return nib.load(labels), err
 
     return run

@@ -23,7 +23,7 @@ from mriseg.cohort.records import (
 )
 from mriseg.cohort.settings import Settings
 from mriseg.errors import InputError
-from mriseg.io.results.maps import LABELS, file_name
+from mriseg.io.results.maps import LABELS, STRUCTURES, file_name
 from mriseg.io.results.regions import Regions
 from mriseg.io.results.store import finish_interrupted
 from mriseg.io.whole_file import writing_to
@@ -54,7 +54,8 @@ def update_scan(out: Path, settings: Settings, overwrite: bool, scan: CohortScan
     if edited:
         raise InputError(
             "its labels were corrected by hand, but its mask or images have changed too; "
-            f"move {file_name(scan.stem, LABELS)} elsewhere to have it segmented again."
+            f"move {file_name(scan.stem, LABELS)}, and any edited {file_name(scan.stem, STRUCTURES)}, "
+            "elsewhere to have it segmented again."
         )
     # A mask that was drawn on other images says nothing of these.
     outdated = record is not None and record.contents and not same_inputs

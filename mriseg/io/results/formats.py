@@ -55,6 +55,11 @@ def _add_flag_codes(summary: Content) -> Content:
     return summary | {"flag_codes": summary.get("flag_codes") or [code_of(flag).value for flag in summary["flags"]]}
 
 
+def _add_codes_and_head_size(summary: Content) -> Content:
+    """The estimate of the head's size, like the structures, comes only from segmenting again."""
+    return _add_flag_codes(summary) | {"measures": summary["measures"] | {"etiv_ml": None}}
+
+
 def _name_the_atlas(model: Content) -> Content:
     """A model of format 1 is one without regional maps."""
     atlas = "MNI152NLin2009cAsym" if model["atlas"] else None
@@ -73,7 +78,7 @@ def _renamed(content: Content, **names: str) -> Content:
 
 
 MIGRATIONS: dict[Stored, dict[int, Callable[[Content], Content]]] = {
-    Stored.SUMMARY: {1: _add_flag_codes},
+    Stored.SUMMARY: {1: _add_codes_and_head_size},
     Stored.MODEL: {1: _name_the_atlas},
     Stored.EVIDENCE: {1: _record_the_rates},
     Stored.FUSION_SUMMARY: {},

@@ -20,6 +20,7 @@ from mriseg.model.partial_volume import FRACTION_STEPS
 from mriseg.model.prototype_methods import EVIDENTIAL_METHOD
 from mriseg.preprocess.features import Prepared
 from mriseg.preprocess.scan import file_positions
+from mriseg.resampling import Image
 
 LABELS, MASK, UNCERTAINTY, ATYPICAL = "dseg", "desc-brain_mask", "uncertainty", "atypical"
 STRUCTURES, CORTEX, INTRACRANIAL = "desc-structures_dseg", "desc-cortex_dseg", "desc-intracranial_mask"
@@ -79,15 +80,22 @@ def fresh_maps(
     voxels |= {mass_key(name): values for name, values in masses.items()}
     slopes = _slopes(model, bool(masses))
     maps = {key: Map(partial(spread_out, values, positions, grid), slopes[key]) for key, values in voxels.items()}
+    if inside := prepared.brain.intracranial:
+        maps[INTRACRANIAL] = Map(partial(_on_grid, inside, grid))
     shown = (
         positions
         if prepared.shown is prepared.brain.mask
-        else file_positions(prepared.mask.holding(prepared.shown), grid.shape, grid.affine)
+        else file_positions(prepared.brain.scan.at_true_size(prepared.shown), grid.shape, grid.affine)
     )
     for contrast, values, unit in zip(model.contrasts, prepared.images, prepared.units, strict=True):
         step = np.float32(2 ** np.floor(np.log2(unit / _IMAGE_STEPS)))
         maps[corrected_key(contrast)] = Map(partial(spread_out, np.rint(values / step) * step, shown, grid))
     return maps
+
+
+def _on_grid(mask: Image, grid: Grid) -> np.ndarray:
+    positions = file_positions(mask, grid.shape, grid.affine)
+    return spread_out(np.ones(len(positions), np.uint8), positions, grid)
 
 
 def structure_maps(division: Division | None, positions: np.ndarray, grid: Grid) -> dict[str, Map]:

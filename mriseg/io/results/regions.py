@@ -8,7 +8,7 @@ import numpy as np
 
 from mriseg.atlas.atlas import Atlas
 from mriseg.errors import InputError
-from mriseg.io import Grid, Source, nifti_bytes, read_labels
+from mriseg.io import Grid, Source, Volume, nifti_bytes, read_labels
 from mriseg.io.images.parcellation_space import MNI, SCAN, nearest, space_of
 from mriseg.io.results.maps import file_name, spread_out
 from mriseg.io.results.store import is_edited
@@ -51,10 +51,8 @@ class Regions:
         return RegionTable(file=self.source.file, sha256=self.source.sha256, space=self.space, table=rows)
 
 
-def read_regions(
-    source: Source, space: str | None, stem: str, grid: Grid, brain: np.ndarray, atlas: Atlas | None, warp: Warp | None
-) -> Regions:
-    """Give each voxel in or near the brain the label at its centre. The margin is for later edits, and has no face."""
+def read_parcellation(source: Source, space: str | None) -> tuple[Volume, dict[int, str | None]]:
+    """The image, and the name of each of its labels."""
     if space not in (None, SCAN, MNI):
         raise InputError(f"{space!r} is not a space for regions; give {SCAN} or {MNI}.")
     volume = read_labels(source)
@@ -64,11 +62,19 @@ def read_regions(
     if not 1 <= len(indices) <= _MOST_REGIONS:
         raise InputError(f"{volume.name}: has {len(indices)} labels; give a parcellation with 1 to {_MOST_REGIONS:,}.")
     names = read_region_names(volume.path) if volume.path else {}
+    return volume, {index: names.get(index) or None for index in indices}
+
+
+def read_regions(
+    source: Source, space: str | None, stem: str, grid: Grid, brain: np.ndarray, atlas: Atlas | None, warp: Warp | None
+) -> Regions:
+    """Give each voxel in or near the brain the label at its centre. The margin is for later edits, and has no face."""
+    volume, names = read_parcellation(source, space)
     space = space or space_of(volume, grid, brain, atlas)
-    if space == MNI and warp is None:
+    if space == MNI and atlas is None:
         raise InputError(
-            f"{volume.name}: is in MNI space, but {stem} was segmented without the atlas; "
-            "give regions in the scan's space."
+            f"{volume.name}: is in MNI space, but {stem} was segmented {'with another' if warp else 'without the'} "
+            "atlas; give regions in the scan's space."
         )
     near = brain | (blur(brain, MARGIN_MM / 2 / grid.spacing) > _TWO_DEVIATIONS_OUT)
     positions = np.flatnonzero(near.ravel(order="F"))
@@ -78,7 +84,7 @@ def read_regions(
     if not data[brain].any():
         raise InputError(f"{volume.name}: misses the brain when read in {space} space; check that it is for this scan.")
     record = FileRecord(file=volume.name, sha256=volume.sha256)
-    return Regions(data, {index: names.get(index) or None for index in indices}, record, space)
+    return Regions(data, names, record, space)
 
 
 def saved_regions(folder: Path, stem: str, summary: Summary) -> Regions | None:

@@ -92,7 +92,7 @@ def revise(
     """Replace some files of the result whose summary is `before`, or with None set them aside. Returns notices.
 
     The labels keep the hash that they had before any edit, so that a later run never takes edited ones for its own.
-    So do structures that the user has edited.
+    Edited structures get a hash that no image has, so that even putting the first file back counts as an edit.
     """
     destination = _destination(folder, stem, inputs)
     with writing_to(destination.folder, _CHECK_OR_MOVE), locked(destination):
@@ -105,8 +105,8 @@ def revise(
             name: new for name, new in contents.items() if not destination.unchanged(name, {name: [hashes[name]]})
         }
         hashes.pop(stem + _LABELS_ENDING, None)
-        if is_edited(folder / (stem + _STRUCTURES_ENDING), table):
-            hashes.pop(stem + _STRUCTURES_ENDING, None)
+        if (structures := stem + _STRUCTURES_ENDING) in table and is_edited(folder / structures, table):
+            hashes[structures] = hashlib.sha256(b"").hexdigest()
         leaving = {name for name in changes.keys() & table.keys() if changes[name] is None}
         table = {name: digest for name, digest in table.items() if name not in leaving} | hashes
         if not contents and replace(after, files=table) == before:
