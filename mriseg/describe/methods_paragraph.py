@@ -27,9 +27,9 @@ def methods_paragraph(summary: Summary, model: Model, rates: Rates) -> str:
     images = f"{named}image{'s' if others else ''}"
     classes = listed([entry.long_name for entry in model.classes]) if model.mode is Mode.TISSUES else None
     unpainted = ", unless they looked like a painted class" if model.painted else ""
-    exceptions = "Lesion-like voxels counted as white matter, and vessels and membranes"
+    exceptions = "Lesion-like voxels counted as white matter, and vessels, membranes and cavities"
     if model.atlas != SPACE and "FLAIR" not in model.contrasts:  # only the shipped atlas says where lesions are common
-        exceptions = "Vessels and membranes counted"
+        exceptions = "Vessels, membranes and cavities counted"
     sentences = [
         f"The {images} {'were' if others else 'was'} segmented into "
         f"{classes or f'{len(model.classes)} intensity classes'} with mriseg {summary.versions['mriseg']}.",

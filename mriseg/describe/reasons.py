@@ -11,7 +11,7 @@ from mriseg.describe.wording import listed
 from mriseg.model.model import Alternative
 from mriseg.model.predicates import PRIOR
 
-ALTERNATIVES = {Alternative.VESSEL: "a vessel, membrane or sliver of bone", Alternative.LESION: "a lesion"}
+ALTERNATIVES = {Alternative.VESSEL: "a vessel, membrane, cavity or sliver of bone", Alternative.LESION: "a lesion"}
 WORTH_SAYING = 0.1  # of all that speaks for the winner; with at most ten clauses, one always has this much
 SURROUNDED = 0.75
 MOSTLY = 0.5  # of the weight; a voxel is called mixed if mixtures have this much

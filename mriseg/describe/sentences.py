@@ -6,7 +6,7 @@ from mriseg.describe.wording import Wording, listed
 from mriseg.model.model import Alternative
 
 _ALTERNATIVES = {
-    Alternative.VESSEL: "Vessels and membranes count as {}",
+    Alternative.VESSEL: "Vessels, membranes and cavities count as {}",
     Alternative.LESION: "Lesions in it count as {}",
 }
 

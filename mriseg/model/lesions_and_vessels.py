@@ -33,6 +33,8 @@ def alternatives_of(model: Model, evidence: Evidence, anatomy: Anatomy, mask: Im
     if "FLAIR" in model.contrasts:
         np.minimum(lesion, _bright_on_flair(model, values, anatomy.priors), out=lesion)
     found = {Alternative.LESION: lesion, Alternative.VESSEL: _vessels(model, values, anatomy.priors)}
+    if anatomy.pooled is not None:  # its fluid may hold protein or blood, and is fluid all the same
+        found[Alternative.VESSEL][anatomy.pooled] = 0
     costs = np.stack([found[alternative] for alternative in model.alternatives.values()])
     if model.painted:  # what looks like a painted class needs no excuse to be a tissue
         suspects = np.flatnonzero((costs < NEVER).any(axis=0))

@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mriseg.atlas.atlas import Atlas, Region
+from mriseg.atlas.atlas import PRIOR_STEPS, Atlas, Region
 from mriseg.parallel import side_by_side
 from mriseg.preprocess.registration.nonlinear import Warp
 from mriseg.resampling import Box, Image, blur, bounding_box, transformed, within
 
 LATTICE_MM = 2.0  # the atlas is read at points this far apart, and interpolated between them
 CELL_MM = 4.0  # the voxels of a cell share their membership functions
+POOL_COST = 4  # minus the log of the prior of grey and of white matter in a pool of fluid
 LEAST_SHARE = 8  # out of 255; a region with less of its tissue is not considered
 
 
@@ -35,6 +36,7 @@ class Anatomy:
     extents : of every region but each tissue's first
     cells : (n,) the index of each voxel's cell
     cell_points : (3, cells) in the atlas's millimetres
+    pooled : (n,) the voxels that are wholly in a pool of fluid, if the brain has one
     """
 
     atlas: Atlas
@@ -46,6 +48,13 @@ class Anatomy:
     extents: dict[Region, Extent]
     cells: np.ndarray
     cell_points: np.ndarray
+    pooled: np.ndarray | None = None
+
+    def with_pools(self, distances: np.ndarray) -> "Anatomy":
+        """The atlas knows nothing of a pool of fluid. `distances` (n,) from its look are 1 for grey matter."""
+        inside, priors = distances < 0.5, self.priors.copy()
+        priors[:, inside] = np.array([0, POOL_COST, POOL_COST])[:, None] * PRIOR_STEPS
+        return replace(self, priors=priors, deep_white=self.deep_white & ~inside, pooled=distances < 0.25)
 
     def of(self, voxels: np.ndarray) -> "Anatomy":
         """The anatomy of some distinct voxels, numbered in their order."""
@@ -56,7 +65,7 @@ class Anatomy:
             kept = (own := numbers[extent.voxels]) >= 0
             extents[region] = Extent(own[kept], extent.shares[kept])
         parts = {name: getattr(self, name)[..., voxels] for name in ("priors", "deep_white", "left", "cells")}
-        return replace(self, extents=extents, parcels=None, **parts)
+        return replace(self, extents=extents, parcels=None, pooled=None, **parts)
 
 
 def carry_anatomy(atlas: Atlas, warp: Warp, mask: Image) -> Anatomy:

@@ -4,16 +4,19 @@ The log of the field is a Legendre polynomial. It is fitted in turn with the tis
 """
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
+from mriseg.preprocess.pools import Pools, find_pools
 from mriseg.preprocess.tissue_levels import Levels, find_levels, initial_labels
 from mriseg.preprocess.voxel_sample import Sample
 from mriseg.resampling import along_axes
 
-DEGREE = 5  # of the polynomial
+DEGREE, FINE_DEGREE = 5, 7  # of the polynomial, and of that for a strong field
+STRONG_FIELD = 0.11  # standard deviation of the log gain over the brain; a 40% field has less
+MOST_RELAXATION = 100  # of a strong field's penalty
 ITERATIONS = 8
 REGULARISATION = 1e-5  # weight of the roughness penalty, for a scan with TYPICAL_VARIATION
 TYPICAL_VARIATION = 0.06  # coefficient of variation of pure grey and white matter
@@ -22,7 +25,8 @@ MAX_LOG_GAIN = 1.5  # polynomials diverge outside the brain, so the field is cli
 _MAX_RELATIVE_VARIATION = 3  # times the typical; the penalty grows no further
 _OUTLIER_SCALE = 2  # standard deviations from its tissue's mean at which a voxel has a quarter of the weight
 _MIN_VOXELS_PER_TERM = 10  # with fewer, the field is left flat
-_TERMS = np.array([term for term in itertools.product(range(DEGREE + 1), repeat=3) if 0 < sum(term) <= DEGREE])
+_POWERS = np.array(sorted(itertools.product(range(FINE_DEGREE + 1), repeat=3), key=sum))
+_TERMS = _POWERS[1:][_POWERS[1:].sum(axis=1) <= FINE_DEGREE]  # lower degrees first
 
 
 @dataclass(frozen=True)
@@ -30,11 +34,12 @@ class BiasField:
     coefficients: np.ndarray  # (d, terms) of the log field of each contrast
     offsets: np.ndarray  # (d,) constant terms, which make the log field average 0 over the brain
     levels: Levels  # of the corrected scan
+    pools: Pools | None = None  # which the fit left out
 
     def gain(self, contrast: int, shape: tuple[int, ...]) -> np.ndarray:
         """The field as a volume. Divide the scan by it."""
-        coefficients = np.zeros((DEGREE + 1,) * 3, np.float32)
-        coefficients[tuple(_TERMS.T)] = self.coefficients[contrast]
+        coefficients = np.zeros((FINE_DEGREE + 1,) * 3, np.float32)
+        coefficients[tuple(_TERMS[: self.coefficients.shape[1]].T)] = self.coefficients[contrast]
         coefficients[0, 0, 0] = self.offsets[contrast]
         field = along_axes(coefficients, _polynomials(shape))
         np.clip(field, -MAX_LOG_GAIN, MAX_LOG_GAIN, out=field)
@@ -43,30 +48,52 @@ class BiasField:
 
 def estimate_bias_field(sample: Sample, shape: tuple[int, ...]) -> BiasField:
     """The bias field of each contrast, from a sample of a volume of this shape."""
+    flat, tissue = np.ones_like(sample.means), initial_labels(sample)
+    levels = find_levels(sample, flat, tissue)
+    if pools := find_pools(sample, levels):
+        pooled = (pools.distances(sample.voxels, sample.means[0]) < 0.5) & ~sample.ventricular
+        sample = replace(sample, ordinary=sample.ordinary & ~pooled)
+        levels = find_levels(sample, flat, tissue)
+    field, strengths = _fit(sample, shape, levels, DEGREE, np.ones(len(sample.means)))
+    if sample.priors is not None and strengths.max() > STRONG_FIELD:
+        # What makes a field strong, a short wavelength at 7 T or small coils close to the head, also makes it uneven.
+        relaxations = np.clip((strengths / STRONG_FIELD) ** 8, 1, MOST_RELAXATION)
+        field, _ = _fit(sample, shape, field.levels, FINE_DEGREE, relaxations)
+    return replace(field, pools=pools)
+
+
+def _fit(
+    sample: Sample, shape: tuple[int, ...], levels: Levels, degree: int, relaxations: np.ndarray
+) -> tuple[BiasField, np.ndarray]:
+    """The field, starting from `levels`, and the standard deviation (d,) of its log."""
+    terms = _TERMS[_TERMS.sum(axis=1) <= degree]
     x, y, z = (table[indices] for table, indices in zip(_polynomials(shape), sample.voxels, strict=True))
-    basis = x[:, _TERMS[:, 0]] * y[:, _TERMS[:, 1]] * z[:, _TERMS[:, 2]]
+    basis = x[:, terms[:, 0]] * y[:, terms[:, 1]] * z[:, terms[:, 2]]
     brain_mean = basis[~sample.ventricular].mean(axis=0)
     basis = np.ascontiguousarray(basis - brain_mean)
-
-    levels = find_levels(sample, np.ones_like(sample.means), initial_labels(sample))
     for _ in range(ITERATIONS):
-        fits = [_fit_log_field(basis, means, levels, contrast) for contrast, means in enumerate(sample.means)]
+        fits = [
+            _fit_log_field(basis, means, levels, contrast, _penalty(levels, contrast, terms) / relaxations[contrast])
+            for contrast, means in enumerate(sample.means)
+        ]
         coefficients = np.array(fits, np.float32)
-        gains = np.exp(coefficients @ basis.T)
-        levels = find_levels(sample, gains, levels.likeliest(sample.priors))
-    return BiasField(coefficients, -coefficients @ brain_mean, levels)
+        log_gains = coefficients @ basis.T
+        levels = find_levels(sample, np.exp(log_gains), levels.likeliest(sample.priors))
+    return BiasField(coefficients, -coefficients @ brain_mean, levels), log_gains[:, ~sample.ventricular].std(axis=1)
 
 
 def _polynomials(shape: tuple[int, ...]) -> list[np.ndarray]:
-    """For each axis, (size, DEGREE + 1) Legendre polynomials at its voxels."""
-    return [legvander(np.linspace(-1, 1, size) * (size > 1), DEGREE).astype(np.float32) for size in shape]
+    """For each axis, (size, FINE_DEGREE + 1) Legendre polynomials at its voxels."""
+    return [legvander(np.linspace(-1, 1, size) * (size > 1), FINE_DEGREE).astype(np.float32) for size in shape]
 
 
-def _fit_log_field(basis: np.ndarray, means: np.ndarray, levels: Levels, contrast: int) -> np.ndarray:
+def _fit_log_field(
+    basis: np.ndarray, means: np.ndarray, levels: Levels, contrast: int, penalty: np.ndarray
+) -> np.ndarray:
     """Penalised weighted least squares on log intensity, with one intercept for grey and one for white matter."""
     used = np.flatnonzero(levels.unmixed[1:].any(axis=0) & (means > 0))
-    if len(used) < _MIN_VOXELS_PER_TERM * len(_TERMS):
-        return np.zeros(len(_TERMS))
+    if len(used) < _MIN_VOXELS_PER_TERM * len(penalty):
+        return np.zeros(len(penalty))
     # Geman-McClure weights, so that lesions and vessels count for almost nothing.
     z_scores = levels.misses[1:, contrast, used]
     weights = levels.unmixed[1:, used] / (1 + z_scores**2 / _OUTLIER_SCALE**2) ** 2
@@ -79,13 +106,13 @@ def _fit_log_field(basis: np.ndarray, means: np.ndarray, levels: Levels, contras
     tissue_means = tissue_sums / (weights.sum(axis=1, keepdims=True) + 1e-12)
     columns *= np.sqrt(weights.sum(axis=0))[:, None]
     products = columns.T @ columns - tissue_sums.T @ tissue_means
-    return np.linalg.solve(products[:-1, :-1] + np.diag(_penalty(levels, contrast) + 1e-6), products[:-1, -1])
+    return np.linalg.solve(products[:-1, :-1] + np.diag(penalty + 1e-6), products[:-1, -1])
 
 
-def _penalty(levels: Levels, contrast: int) -> np.ndarray:
+def _penalty(levels: Levels, contrast: int, terms: np.ndarray) -> np.ndarray:
     """(terms,) ridge penalties. They grow with the tissue's own variation, which a flexible field would absorb."""
     variation = levels.spreads[contrast] / (np.abs(levels.centres[1:, contrast]).mean() + 1e-30)
     strength = REGULARISATION * min(variation / TYPICAL_VARIATION, _MAX_RELATIVE_VARIATION) ** 4
-    degrees = _TERMS.sum(axis=1)
+    degrees = terms.sum(axis=1)
     curvature = np.maximum(degrees - 1, 0.1) * degrees  # linear terms are almost free
     return strength * curvature**2

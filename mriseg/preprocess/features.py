@@ -76,4 +76,6 @@ def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> P
     if brain.atlas and brain.warp:
         warp = register_deep(brain.atlas, brain.warp, mask, values[0], levels.centres[:, 0] / units[0])
         anatomy = carry_anatomy(brain.atlas, warp, mask)
+        if pools := bias_field.pools:
+            anatomy = anatomy.with_pools(pools.distances(np.argwhere(brain.mask).T, first.image.data[brain.mask]))
     return Prepared(brain, values, anatomy, units, zeros, contrast_weights, shown, images, sample, bias_field)

@@ -1,0 +1,65 @@
+"""Pools of fluid where the atlas expects tissue, such as an old infarct, a resection or a swollen ventricle.
+
+A smooth field can brighten a large pool until it passes for grey matter. But brain is folded, and a pool is featureless.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mriseg.atlas.atlas import CSF, GM
+from mriseg.preprocess.tissue_levels import Levels
+from mriseg.preprocess.voxel_sample import Sample
+from mriseg.resampling import blur
+
+BLOCKS = 13  # along each axis of the brain, so that a block is wider than the cortex is thick
+FEWEST_IN_BLOCK = 12  # sampled voxels
+FEWEST_BLOCKS = 4  # about 7 mL of an adult's brain
+FLATNESS = 0.3  # of the median block's relative variation; a pool has less
+WETNESS = 0.35  # of the way from grey matter to fluid; a pool lies further, though it may hold protein or blood
+MOST_EXPECTED = 0.25  # the atlas's mean probability of fluid in a block, above which fluid is no surprise
+
+
+@dataclass(frozen=True, eq=False)
+class Pools:
+    """`levels` (BLOCKS ** 3,) is the uncorrected intensity of the pool in or beside each block, or NaN."""
+
+    corner: np.ndarray
+    extent: np.ndarray
+    levels: np.ndarray
+    grey: float
+
+    def distances(self, voxels: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """(n,) of `values` from their pool's level, where grey matter is 1 away; NaN far from any pool."""
+        level = self.levels[_blocks(voxels, self.corner, self.extent)]
+        return np.abs((values - level) / (self.grey - level))
+
+
+def find_pools(sample: Sample, levels: Levels) -> Pools | None:
+    """`levels` are those before the bias field is corrected."""
+    fluid, grey = levels.centres[[CSF, GM], 0].tolist()
+    if sample.priors is None or grey in (0, fluid):
+        return None
+    corner, extent = sample.voxels.min(axis=1, keepdims=True), np.ptp(sample.voxels, axis=1, keepdims=True) + 1
+    used = sample.inner & ~sample.ventricular
+    blocks, values = _blocks(sample.voxels[:, used], corner, extent), sample.means[0, used].astype(float)
+    counts = np.bincount(blocks, minlength=BLOCKS**3)
+    if not (filled := counts >= FEWEST_IN_BLOCK).any():
+        return None
+    means, squares, expected = (
+        np.bincount(blocks, part, BLOCKS**3) / np.maximum(counts, 1)
+        for part in (values, values**2, sample.priors[CSF, used])
+    )
+    # Dark fluid has as much noise as tissue has.
+    variations = np.sqrt(np.maximum(squares - means**2, 0)) / np.maximum(np.abs(means), abs(grey) / 2)
+    flat = filled & (variations < FLATNESS * np.median(variations[filled]))
+    pools = flat & ((means - grey) / (fluid - grey) > WETNESS) & (expected < MOST_EXPECTED)
+    if np.count_nonzero(pools) < FEWEST_BLOCKS:
+        return None
+    # A pool's edge lies in the blocks round those that it fills.
+    near, total = blur(np.array([pools, pools * means], np.float32).reshape(2, *(BLOCKS,) * 3), 1.0).reshape(2, -1)
+    return Pools(corner, extent, total / np.where(near > 0.01, near, np.nan), grey)
+
+
+def _blocks(voxels: np.ndarray, corner: np.ndarray, extent: np.ndarray) -> np.ndarray:
+    return np.ravel_multi_index(tuple((voxels - corner) * BLOCKS // extent), (BLOCKS,) * 3, mode="clip")
