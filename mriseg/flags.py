@@ -31,3 +31,8 @@ class Flag(NamedTuple):
     def about(self, name: str) -> "Flag":
         """A reader's remark, as a sentence about the file `name`."""
         return Flag(self.code, f"{name}: {self.sentence}.")
+
+
+def format_ml(volume: float) -> str:
+    """For a sentence about a brain of any size."""
+    return f"{volume:.0f} mL" if volume >= 10 else f"{volume:.2g} mL"

@@ -7,9 +7,9 @@ import nibabel as nib
 import numpy as np
 
 from mriseg.api.subject import Images, read_subject, seeded
-from mriseg.atlas.icbm152 import icbm152
 from mriseg.errors import InputError
 from mriseg.io import Grid, Source
+from mriseg.io.atlas_reader import AtlasSource, read_atlas
 from mriseg.io.results.maps import spread_out
 from mriseg.parallel import using_threads
 
@@ -42,7 +42,7 @@ def load_features(
     *,
     mask: Source | None = None,
     contrasts: str | Sequence[str] | None = None,
-    atlas: bool = True,
+    atlas: AtlasSource = True,
     threads: int | None = None,
     seed: int = 0,
 ) -> Features:
@@ -51,7 +51,7 @@ def load_features(
     The options are those of `segment`.
     """
     with using_threads(threads):
-        subject = read_subject(images, mask, contrasts, icbm152() if atlas else None, seeded(seed))
+        subject = read_subject(images, mask, contrasts, read_atlas(atlas), seeded(seed))
     prepared = subject.prepared
     values = (prepared.values.T * prepared.units + prepared.zeros).astype(np.float32, order="C")
     return Features(values, subject.contrasts, subject.grid, subject.positions(prepared.brain.mask))

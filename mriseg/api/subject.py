@@ -1,26 +1,28 @@
 """One person's images: read, named by contrast and preprocessed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mriseg.atlas.atlas import Atlas
+from mriseg.atlas.atlas import CSF, Atlas
 from mriseg.errors import InputError, SegmentationError
 from mriseg.flags import Code, Flag
 from mriseg.io import Grid, Source, contrast_in_name, read_mask, read_scan, stem_of
 from mriseg.io.images.volume import Volume
 from mriseg.io.names import UNKNOWN_CONTRAST, person_in_name
+from mriseg.io.results.evidence_file import storable_warp
 from mriseg.io.results.model_file import is_plain_name
 from mriseg.io.results.summary import FileRecord
 from mriseg.log import announced, log
 from mriseg.measures.quality import require_structure
-from mriseg.model.naming import contrast_from_levels, numbered_apart
+from mriseg.model.naming import DARK_TO_BRIGHT, contrast_from_levels, numbered_apart
 from mriseg.preprocess.brain_mask import find_brain
 from mriseg.preprocess.features import Prepared, prepare
-from mriseg.preprocess.scan import Scan, file_positions
+from mriseg.preprocess.registration.nonlinear import Warp
+from mriseg.preprocess.scan import Scan, file_positions, magnified
 from mriseg.resampling import Image
 
 Images = Source | Sequence[Source]
@@ -30,6 +32,7 @@ MOST_CONTRASTS = 8  # more images are almost surely of several people
 # contrasts have 0.6 or more, and repeats of one contrast over 0.9.
 _LEAST_CORRELATION, _LEAST_CORRELATION_OF_A_REPEAT = 0.5, 0.75
 _LEAST_RANGE = 4  # standard deviations of noise, which alone spans 4.7 between its 1st and 99th percentiles
+_LEAST_SPAN = 2.5  # and between the furthest of the three levels, which a few stray voxels do not widen
 _USE_COHORT = "several images must be contrasts of one person, so use `mriseg cohort` for many people"
 _SPELLINGS = {"t1": "T1w", "t1w": "T1w", "t2": "T2w", "t2w": "T2w", "pd": "PDw", "pdw": "PDw", "flair": "FLAIR"}
 
@@ -46,7 +49,19 @@ class Subject:
 
     def positions(self, mask: np.ndarray) -> np.ndarray:
         """Flat Fortran indices in `grid` of a working mask's voxels."""
-        return file_positions(self.prepared.mask.holding(mask), self.grid.shape, self.grid.affine)
+        return file_positions(self.prepared.brain.scan.at_true_size(mask), self.grid.shape, self.grid.affine)
+
+    def storable_warp(self) -> Warp | None:
+        """As a result keeps it: from the scan's own millimetres to the atlas's own, with neither magnified."""
+        if (anatomy := self.prepared.anatomy) is None:
+            return None
+        warp, atlas = storable_warp(anatomy.warp, self.prepared.mask), anatomy.atlas
+        if atlas.to_working is None:
+            return warp
+        shrink = 1 / atlas.magnification
+        shift = (warp.shift.data * shrink).astype(np.float16).astype(np.float32)  # as the file holds it
+        affine = np.diag([shrink, shrink, shrink, 1]) @ warp.affine @ atlas.to_working
+        return Warp(affine, magnified(warp.shift.holding(shift), shrink))
 
 
 def read_subject(
@@ -66,6 +81,7 @@ def read_subject(
     records: list[FileRecord] = []
     paths: list[Path] = []
     flags: list[Flag] = []
+    magnification = atlas.magnification if atlas else 1.0
 
     def noted(volume: Volume) -> Volume:
         flags.extend(map(announced, volume.flags))
@@ -77,10 +93,12 @@ def read_subject(
         volume = read_scan(source)
         _require_new_contrast(volume, records)
         noted(volume)
-        return Scan.of(volume.name, Image(volume.data, volume.grid.affine)), volume.grid
+        return Scan.of(volume.name, Image(volume.data, volume.grid.affine), magnification), volume.grid
 
     log.info("Reading")
     (first, grid), *others = map(scan_of, sources)
+    if order := DARK_TO_BRIGHT.get(given[0] or contrast_in_name(first.name) or ""):
+        first = replace(first, has_dark_fluid=order[0] == CSF)
     drawn = None if mask is None else noted(read_mask(mask))
     if atlas and first.is_thin:
         counted = "" if drawn else ", and all that it shows counts as brain"
@@ -98,8 +116,9 @@ def read_subject(
     require_structure(prepared)
     if not atlas:
         _require_several_tissues(prepared)
+    can_guess = atlas and atlas.is_shipped  # an infant's T2w has the order of tissues of an adult's T1w
     names = [
-        name or contrast_in_name(record.file) or (contrast_from_levels(levels) if atlas else UNKNOWN_CONTRAST)
+        name or contrast_in_name(record.file) or (contrast_from_levels(levels) if can_guess else UNKNOWN_CONTRAST)
         for name, record, levels in zip(given, records, prepared.bias_field.levels.centres.T, strict=False)
     ]
     values = prepared.values[:, prepared.sample.rows[~prepared.sample.ventricular]]
@@ -128,7 +147,9 @@ def _require_new_contrast(volume: Volume, earlier: list[FileRecord]) -> None:
 def _require_several_tissues(prepared: Prepared) -> None:
     """Without the atlas, nothing else stops the noise of one tissue from being cut into three."""
     low, high = np.nanpercentile(prepared.values[:, prepared.sample.rows], [1, 99], axis=1)
-    if ((high - low) * prepared.units < _LEAST_RANGE * prepared.bias_field.levels.noise).all():
+    levels = prepared.bias_field.levels
+    is_narrow = (high - low) * prepared.units < _LEAST_RANGE * levels.noise
+    if (is_narrow | (np.ptp(levels.centres, axis=0) < _LEAST_SPAN * levels.noise)).all():
         raise SegmentationError(
             f"{prepared.brain.scan.name}: varies no more than its noise, as a single tissue does; "
             "check the image, and the mask if you gave one."

@@ -60,7 +60,7 @@ class Region:
 
 @dataclass(frozen=True, eq=False)
 class Sizes:
-    """Where the template's brain lies, and how large real brains are beside it."""
+    """Where the template's brain lies, and how large real brains are beside it. Only `brain_ml` is not magnified."""
 
     centre_mm: np.ndarray  # (3,)
     typical_scale: np.ndarray  # (3,) a usual head's lengths over the template's
@@ -79,11 +79,13 @@ class Atlas:
 
     Attributes
     ----------
-    space : its name in BIDS
+    space : its name in BIDS. A user's atlas adds a digest of its files, so that a model can tell it from any other
     read_map : gives one map by its name
     read_guide : gives the points (3, n) that guide affine registration, and the template's detail (n, maps) there
     regions : each tissue has at least one, and its first takes whatever the others do not
     parcels : of the first grey region, in pairs of left and right. The map `parcels` numbers the pairs from 0
+    to_working : from a user's atlas's own millimetres to those of its maps, which are magnified to a human's size
+    has_midline : whether the plane x = 0 parts left from right
     """
 
     space: str
@@ -92,7 +94,18 @@ class Atlas:
     regions: tuple[Region, ...]
     sizes: Sizes
     parcels: tuple[Parcel, ...] = ()
+    to_working: np.ndarray | None = None
+    has_midline: bool = True
     _kept: dict[object, Image] = field(default_factory=dict, repr=False)
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.to_working is None
+
+    @property
+    def magnification(self) -> float:
+        """Of its maps, and so of the scans that it is registered to."""
+        return 1.0 if self.to_working is None else float(np.linalg.norm(self.to_working[:3, 0]))
 
     def maps(self, *names: str) -> Image:
         """The named maps as channels. They are shared, so do not change them."""

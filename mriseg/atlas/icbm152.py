@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mriseg.atlas.atlas import CSF, GM, WM, Atlas, Region, Sizes, Structure
+from mriseg.atlas.guides import unpacked
 from mriseg.atlas.harvard_oxford import PARCELS
 from mriseg.resampling import Image
 
@@ -44,7 +45,7 @@ REGIONS = (
     Region("brainstem", "brainstem", WM, (Structure("Brain-Stem", 16),), compact=True),
     Region("ventral-dc", "white part of the ventral diencephalon", WM, _paired("VentralDC", 28, 60)),
 )
-_SIZES = Sizes(
+SIZES = Sizes(
     centre_mm=np.array([0.0, -22.0, 10.0]),
     typical_scale=np.array([0.94, 0.95, 0.89]),  # the template is larger than most heads, and taller
     mask_ml=1880,
@@ -59,7 +60,7 @@ _SIZES = Sizes(
 
 @cache
 def icbm152() -> Atlas:
-    return Atlas(SPACE, _read_map, _read_guide, REGIONS, _SIZES, PARCELS)
+    return Atlas(SPACE, _read_map, _read_guide, REGIONS, SIZES, PARCELS)
 
 
 @cache
@@ -74,5 +75,4 @@ def _read_map(name: str) -> Image:
 
 @cache
 def _read_guide(name: str) -> tuple[np.ndarray, np.ndarray]:
-    rows = _stored("guides.npz")[name].astype(np.float32)
-    return rows[:3], rows[3:].T
+    return unpacked(_stored("guides.npz")[name])

@@ -12,6 +12,7 @@ from mriseg.cohort.execution.messages import collected_warnings
 from mriseg.cohort.records import settings_digest
 from mriseg.describe.vocabulary_file import SHIPPED
 from mriseg.errors import InputError
+from mriseg.io.atlas_files import find_atlas_files
 from mriseg.io.images.stored_image import sha256_of
 from mriseg.io.paths import absolute
 from mriseg.io.results.saved_model import SavedModel
@@ -42,7 +43,9 @@ def checked_options(given: Mapping[str, Any]) -> dict[str, Any]:
     with suppress(_OptionsPassed), collected_warnings():
         segment(_NoImage(), **options)
     for name, value in options.items():
-        names_file = isinstance(value, str) and (name == "model" or (name == "vocabulary" and value not in SHIPPED))
+        names_file = isinstance(value, str) and (
+            name in ("model", "atlas") or (name == "vocabulary" and value not in SHIPPED)
+        )
         if names_file or isinstance(value, os.PathLike):
             options[name] = absolute(value)
     return options
@@ -54,6 +57,9 @@ def options_digest(options: Mapping[str, Any]) -> str:
     def content(name: str, value: Any) -> Any:
         if name == "model" and value is not None:
             return SavedModel.of(value).record.sha256
+        if name == "atlas" and isinstance(value, Path):
+            files = find_atlas_files(value)
+            return [files.name, files.sha256()]
         return sha256_of([value]) if isinstance(value, Path) else value
 
     return settings_digest({name: content(name, value) for name, value in options.items() if name != "threads"})

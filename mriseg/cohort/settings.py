@@ -46,6 +46,8 @@ class Settings:
 
 
 def _can_warp(options: Mapping[str, Any]) -> bool:
+    if isinstance(options["atlas"], Path):
+        return False
     if options["model"] is None:
         return bool(options["atlas"] and Mode.asked_for(options["classes"]) is Mode.TISSUES)
     model = SavedModel.of(options["model"]).model

@@ -73,6 +73,7 @@ class Explainer:
         model = self.wording.model
         millimetres = transformed(self.grid.affine, np.array(voxel)[:, None])
         point = self.warp.to_atlas(millimetres)[:, 0] if self.warp else None
+        decimals = 1 if self.grid.spacing.min() > 0.3 else 3  # a mouse's voxels are a tenth of a millimetre
         decision = Decision(self.wording, evidence)
         winner = decision.rivals[0]
         place = place_of(evidence, winner)
@@ -86,7 +87,7 @@ class Explainer:
             "intensities": dict(zip(model.contrasts, values, strict=True)),
             "place": place and place.phrase,
             "structure": place and place.structure and place.structure.name,
-            "atlas_mm": None if point is None else [round(mm, 1) for mm in point.tolist()],
+            "atlas_mm": None if point is None else [round(mm, decimals) for mm in point.tolist()],
             "predicates": {name: _predicate(decision, index) for index, name in enumerate(model.names)},
             "mixtures": _mixtures(decision),
         }

@@ -16,9 +16,9 @@ class Place:
 def place_of(evidence: Evidence, index: int) -> Place | None:
     """Where the first voxel of `evidence` lies, given that it is of this class."""
     region = commonest_region(evidence, index)
-    if region is None or evidence.left is None:
+    if region is None:
         return None
-    side = "left" if evidence.left[0] else "right"
+    side = None if evidence.left is None else "left" if evidence.left[0] else "right"
     structure = next((structure for structure in region.structures if structure.side in (side, None)), None)
     if is_parcelled(evidence, region) and evidence.parcels is not None and (number := int(evidence.parcels[0])):
         return Place(f"in the {evidence.parcel_names[number - 1].term}", structure)

@@ -6,8 +6,9 @@ import numpy as np
 
 from mriseg.atlas.atlas import Sizes
 from mriseg.errors import SegmentationError
-from mriseg.flags import Code, Flag
+from mriseg.flags import Code, Flag, format_ml
 from mriseg.model.model import LONG_NAMES, Mode, Model
+from mriseg.model.naming import DARK_TO_BRIGHT
 from mriseg.preprocess.features import Prepared
 
 LEAST_STRUCTURE = 1.8  # a cube's mean varies this many times more over a brain than noise would make it
@@ -46,6 +47,12 @@ def quality_flags(model: Model, prepared: Prepared, volumes_ml: Mapping[str, flo
         sentence = f"Poor contrast: {closest[1]} overlap widely, so their border leans on the atlas and the neighbours."
         flags.append(Flag(Code.CONTRAST, sentence))
     if affine_fit is None:
+        if model.mode is Mode.DISCOVERY and len(model.classes) == 3 and set(model.contrasts) & set(DARK_TO_BRIGHT):
+            sentence = (
+                "The three classes are implausible as CSF, GM and WM, so they are numbered; "
+                "check the contrast's name and the mask, or give an atlas with --atlas."
+            )
+            flags.append(Flag(Code.IMPLAUSIBLE, sentence))
         return flags
     if affine_fit.agreement < FAIR_AGREEMENT:
         sentence = "The atlas fits poorly, as it does round a large lesion; check the mask and the deep structures."
@@ -61,7 +68,8 @@ def quality_flags(model: Model, prepared: Prepared, volumes_ml: Mapping[str, flo
         flags += [Flag(Code.IMPLAUSIBLE, sentence) for sentence in _implausible(volumes_ml, affine_fit.atlas.sizes)]
     if model.has_priors and atypical_ml > MOST_ATYPICAL_SHARE * total:
         sentence = (
-            f"{atypical_ml:.0f} mL fit no tissue well (lesions, tumour, vessels or non-brain); see the atypical map."
+            f"{format_ml(atypical_ml)} fit no tissue well (lesions, tumour, vessels or non-brain); "
+            "see the atypical map."
         )
         flags.append(Flag(Code.ATYPICAL, sentence))
     return flags
@@ -70,7 +78,7 @@ def quality_flags(model: Model, prepared: Prepared, volumes_ml: Mapping[str, flo
 def _implausible(volumes_ml: Mapping[str, float], sizes: Sizes) -> list[str]:
     flags, brain = [], volumes_ml["GM"] + volumes_ml["WM"]
     if not sizes.brain_ml[0] < brain < sizes.brain_ml[1]:
-        flags.append(f"A brain of {brain:.0f} mL is implausible; check the mask and the voxel size.")
+        flags.append(f"A brain of {format_ml(brain)} is implausible; check the mask and the voxel size.")
     if not sizes.grey_share[0] < (grey := volumes_ml["GM"] / max(brain, 1e-9)) < sizes.grey_share[1]:
         flags.append(
             f"Grey matter is {grey:.0%} of the brain, which is implausible; check its border with white matter."

@@ -70,9 +70,8 @@ class Evidence:
     def placed_in(self, anatomy: Anatomy) -> "Evidence":
         """With the names of its regions, and each voxel's side and parcel."""
         atlas = anatomy.atlas
-        return replace(
-            self, regions=atlas.regions, left=anatomy.left, parcels=anatomy.parcels, parcel_names=atlas.parcels
-        )
+        left = anatomy.left if atlas.has_midline else None
+        return replace(self, regions=atlas.regions, left=left, parcels=anatomy.parcels, parcel_names=atlas.parcels)
 
     def values(self) -> np.ndarray:
         """(d, n) float32 intensities in a model's units, NaN where missing."""

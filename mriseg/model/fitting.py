@@ -156,7 +156,10 @@ def _tissue_prototypes(
     def centres_of(codebook: Codebook, count: int, rng: np.random.Generator) -> np.ndarray:
         # From a random start, fluid that varies more than grey differs from white would take two of the three.
         start = levels.centres / levels.spreads * np.sqrt(prepared.contrast_weights)
-        return fuzzy_c_means(codebook.vectors, count, rng, weights=codebook.weights, start=start).centres
+        centres = fuzzy_c_means(codebook.vectors, count, rng, weights=codebook.weights, start=start).centres
+        # In a rodent or an infant, grey and white may be so alike that it does so even from this one.
+        is_other_brain = prepared.brain.atlas and not prepared.brain.atlas.is_shipped
+        return start if is_other_brain and (_nearest(start, centres) != range(count)).any() else centres
 
     if method is METHODS[DEFAULT_METHOD]:  # any other must find the tissues by itself
         method = replace(method, find_centres=centres_of)
@@ -182,9 +185,11 @@ def _named(
     found: Memberships, rows: np.ndarray, prepared: Prepared, contrasts: Sequence[str], one_each: bool
 ) -> tuple[list[int], tuple[TissueClass, ...]]:
     centres, sample = found.centres.mean(axis=0), prepared.sample
-    if sample.priors is None:
-        return name_by_contrast(centres, contrasts)
     members = (_nearest(centres, rows) == np.arange(len(centres))[:, None]) & ~sample.ventricular
+    if sample.priors is None:
+        return name_by_contrast(
+            centres, contrasts, [sample.voxels[:, own].T * prepared.mask.spacing for own in members]
+        )
     return name_by_anatomy(members @ sample.priors.T, centres[:, 0], one_each)
 
 

@@ -48,7 +48,7 @@ def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> P
         return resampled(other, motion, mask.holding(shown))
 
     volumes = [first.image.data, *in_parallel(coregistered, others)]
-    sample = draw_sample(volumes, mask, brain.atlas, brain.warp, rng)
+    sample = draw_sample(volumes, mask, brain.atlas, brain.warp, rng, has_dark_fluid=first.has_dark_fluid)
     bias_field = estimate_bias_field(sample, mask.shape)
     levels = bias_field.levels
     units = np.abs(levels.centres[1:]).mean(axis=0)

@@ -1,6 +1,6 @@
 """A scan in working form: reoriented, cropped, cleared of NaN and spikes, and offset so that no signal is 0."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from nibabel.orientations import apply_orientation, axcodes2ornt, inv_ornt_aff, io_orientation, ornt_transform
@@ -35,10 +35,12 @@ class Scan:
     content: np.ndarray  # the foreground: False where the file has a constant or NaN background
     zero: float  # the file's value for no signal
     holes: np.ndarray | None = None  # regions of NaN in the head that are too large to interpolate
+    magnification: float = 1.0  # of the image's millimetres, so that a small brain has a human's size
+    has_dark_fluid: bool | None = None  # if its contrast is known
 
     @classmethod
-    def of(cls, name: str, stored: Image) -> "Scan":
-        image = in_working_order(stored)
+    def of(cls, name: str, stored: Image, magnification: float = 1.0) -> "Scan":
+        image = magnified(in_working_order(stored), magnification)
         background = _background(image.data)
         content = image.data != background
         holes = None
@@ -57,7 +59,7 @@ class Scan:
             sigma = _HOLE_FILL_MM / image.spacing
             support = blur(content, sigma)
             np.divide(blur(signal, sigma), support, out=signal, where=holes & (support > 0.1))
-        return cls(name, image.holding(signal), content, zero, holes)
+        return cls(name, image.holding(signal), content, zero, holes, magnification)
 
     @property
     def may_be_stripped(self) -> bool:
@@ -71,7 +73,13 @@ class Scan:
 
     def cropped(self, box: Box) -> "Scan":
         holes = None if self.holes is None else self.holes[box]
-        return Scan(self.name, self.image.cropped(box), np.ascontiguousarray(self.content[box]), self.zero, holes)
+        return replace(
+            self, image=self.image.cropped(box), content=np.ascontiguousarray(self.content[box]), holes=holes
+        )
+
+    def at_true_size(self, data: np.ndarray) -> Image:
+        """Data on this grid, in the file's millimetres."""
+        return magnified(self.image.holding(data), 1 / self.magnification)
 
     def filled_content(self) -> np.ndarray:
         """The foreground, with the voxels inside it where dark CSF was rounded or clipped to the background value."""
@@ -107,6 +115,11 @@ def in_working_order(stored: Image) -> Image:
     reorientation = ornt_transform(io_orientation(stored.affine), _WORKING_ORDER)
     affine = stored.affine @ inv_ornt_aff(reorientation, stored.shape)
     return Image(apply_orientation(stored.data, reorientation), affine)
+
+
+def magnified(image: Image, factor: float) -> Image:
+    """The same voxels, with every coordinate multiplied."""
+    return Image(image.data, image.affine * [[factor], [factor], [factor], [1]])
 
 
 def file_positions(mask: Image, shape: tuple[int, ...], affine: np.ndarray) -> np.ndarray:

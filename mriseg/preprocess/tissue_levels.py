@@ -16,6 +16,7 @@ _PRIOR_FLOOR = 0.02  # lets a clear intensity overrule a misregistered atlas
 _MIN_SPREAD = 3e-3  # of the brightest tissue's intensity, for images without noise
 _CSF_PERCENTILE = 93  # without an atlas, the histogram's tail beyond this is searched for CSF
 _DISTINCT_CSF = 0.25  # difference from tissue, as a fraction of its intensity, at which a contrast shows CSF clearly
+_BORDER_STEPS = 5
 _MAD_TO_SD = 1.48  # a Gaussian's standard deviation over its median absolute deviation
 
 
@@ -42,12 +43,27 @@ def initial_labels(sample: Sample) -> np.ndarray:
     if sample.priors is not None:
         return sample.priors.argmax(axis=0)
     values = _with_csf_high(sample)
-    return 2 - np.digitize(values, np.percentile(values, [40, 90]))  # about 40% WM, 50% GM and 10% CSF
+    # By intensity alone, since a mouse has a tenth of a human's share of fluid and a quarter of the white matter.
+    inner = values[sample.inner] if sample.inner.sum() > MIN_VOXELS else values
+    low, middle, high = np.percentile(inner, [1, 50, 99.5])
+    wet = (middle + high) / 2
+    return 2 - np.digitize(values, [_two_means_border(inner[inner <= wet].clip(low)), wet])
+
+
+def _two_means_border(values: np.ndarray) -> float:
+    """The intensity half-way between the means of the values on either side of it."""
+    border = values.mean()
+    for _ in range(_BORDER_STEPS):
+        if (below := values < border).any() and not below.all():
+            border = (values[below].mean() + values[~below].mean()) / 2
+    return float(min(border, values.max()))
 
 
 def _with_csf_high(sample: Sample) -> np.ndarray:
-    """The first contrast, negated if CSF is dark. CSF is taken to be the histogram's longer tail."""
+    """The first contrast, negated if CSF is dark. In an unknown contrast, CSF is the histogram's longer tail."""
     values = sample.means[0]
+    if sample.has_dark_fluid is not None:
+        return -values if sample.has_dark_fluid else values
     inner = values[sample.inner] if sample.inner.sum() > MIN_VOXELS else values
     low, middle, high = np.percentile(inner, [1, 50, 99])
     return values if high - middle > middle - low else -values

@@ -31,6 +31,7 @@ class Sample:
     priors: np.ndarray | None  # (3, n) the atlas's tissue probabilities
     ordinary: np.ndarray  # (n,) outside the deep nuclei and brainstem, where grey and white matter intermingle
     ventricular: np.ndarray  # (n,) the extra draws from the ventricles; the others represent the whole brain
+    has_dark_fluid: bool | None  # in the first contrast, if that is known
 
 
 def draw_sample(
@@ -40,6 +41,7 @@ def draw_sample(
     warp: Warp | None,
     rng: np.random.Generator,
     size: int = SAMPLE_SIZE,
+    has_dark_fluid: bool | None = None,
 ) -> Sample:
     """Sample `size` voxels evenly through the mask, and more from the ventricles if there is an atlas."""
     inside = np.flatnonzero(mask.data)
@@ -79,6 +81,7 @@ def draw_sample(
         priors=priors,
         ordinary=ordinary,
         ventricular=np.arange(len(drawn)) >= n_uniform,
+        has_dark_fluid=has_dark_fluid,
     )
 
 

@@ -5,12 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
+from mriseg.atlas.guides import guides_of
+from mriseg.atlas.icbm152 import icbm152
+
 SCRIPT = Path(__file__).parents[2] / "scripts/build_guides.py"
 
 
 def test_the_guides_are_those_of_the_atlas():
     script = runpy.run_path(str(SCRIPT))
-    fresh = script["guides"]()
+    fresh = guides_of(icbm152())
     with np.load(script["GUIDES"]) as shipped:
         assert set(shipped) == set(fresh)
         for name, rows in fresh.items():

@@ -29,7 +29,7 @@ class ResultData:
     maps: Mapping[str, Map]
     evidence: Callable[[], tuple[Evidence, np.ndarray]]  # and its voxels' flat Fortran indices
     stored_warp: Callable[[], Warp | None]
-    atlas: Atlas | None
+    atlas: Atlas | None  # only the shipped one, as a result does not depend on a user's folder
     inputs: tuple[Path, ...] = ()  # saving never touches these
     template_space: Callable[[], TemplateSpace] | None = None  # if MNI space was asked for
     stored_regions: Callable[[], Regions | None] = lambda: None
@@ -38,7 +38,7 @@ class ResultData:
 
     @property
     def warp(self) -> Warp | None:
-        """The atlas's registration to this brain, or None if it was not used. `to_atlas` gives MNI millimetres."""
+        """The atlas's registration to this brain, or None if it was not used. `to_atlas` gives its millimetres."""
         return self.stored_warp()
 
     @cached_property

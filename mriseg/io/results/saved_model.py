@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from mriseg.atlas.atlas import Atlas
+from mriseg.atlas.icbm152 import SPACE
 from mriseg.errors import InputError
 from mriseg.flags import Code, Flag
 from mriseg.io.names import UNKNOWN_CONTRAST, one_line
@@ -41,6 +43,21 @@ class SavedModel:
     @property
     def record(self) -> FileRecord:
         return FileRecord(file=self.name, sha256=hashlib.sha256(model_bytes(self.model)).hexdigest())
+
+    def suited_atlas(self, given: Atlas | None) -> Atlas | None:
+        """The atlas to apply it with. Its regional maps lie in the space of the one that it was learnt with."""
+        own = self.model.atlas
+        if given is None or given.space == own:
+            return given
+        if own is None and given.is_shipped:  # which is only the default
+            return None
+        if own is None or own == SPACE:
+            made = "the shipped atlas" if own else "no atlas"
+            raise InputError(f"{self.name}: was learnt with {made}; leave out --atlas or the model.")
+        raise InputError(
+            f"{self.name}: was learnt with the atlas {one_line(own)}, and not {given.space}; "
+            "give that atlas's folder with --atlas, or leave the model out."
+        )
 
     def suited_to(self, prepared: Prepared) -> Model:
         """The model itself for the scan that it came from, and without that scan's fine detail for any other."""

@@ -31,11 +31,13 @@ _MOST_VOLUME_ERROR = 0.01  # share of a tissue's volume that its modulated map m
 _MARGIN_MM = 12  # lets the warp see that there is no brain round the tissue, which it cannot assume beyond the image
 
 
-def check_space(space: str | None, atlas: bool) -> None:
+def check_space(space: str | None, atlas: Atlas | None) -> None:
     if space not in (None, "MNI", SPACE):
         raise InputError(f"{space!r} is not a space that mriseg has; give MNI.")
     if space and not atlas:
         raise InputError("--space MNI needs the atlas; leave out --space, or --no-atlas and any model made with it.")
+    if space and atlas and not atlas.is_shipped:
+        raise InputError("--space MNI needs the shipped atlas; leave out --space or --atlas.")
 
 
 def map_key(tissue: str, modulated: bool) -> str:

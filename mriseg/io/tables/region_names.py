@@ -12,7 +12,7 @@ _SHARING_A_TABLE = ("sub-", "ses-", "tpl-", "space-", "res-")  # images that dif
 
 def read_region_names(image: Path) -> dict[int, str]:
     """Empty if there is no table."""
-    if (table := _table_beside(image)) is None:
+    if (table := table_beside(image)) is None:
         return {}
     sheet = read_sheet(table, ["index"], "lookup table")
     index_key, name_key = sheet.key("index"), sheet.key("name")
@@ -29,7 +29,7 @@ def read_region_names(image: Path) -> dict[int, str]:
     return names
 
 
-def _table_beside(image: Path) -> Path | None:
+def table_beside(image: Path) -> Path | None:
     """The table of the image's own name, or else the most specific one that it inherits."""
     base = split_extension(image.name)[0]
     if (own := image.with_name(f"{base}.tsv")).exists():

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from mriseg.atlas.guides import band_pass
 from mriseg.errors import InputError
 from mriseg.preprocess.registration.affine import AffineFit, register_affine
-from mriseg.preprocess.registration.linear import Comparison, about, band_pass, nearest_rotation
+from mriseg.preprocess.registration.linear import Comparison, about, nearest_rotation
 from mriseg.preprocess.scan import Scan
 from mriseg.resampling import Image, blur, interpolate, transformed, within
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mriseg.resampling import Image, blur, interpolate, transformed
+from mriseg.atlas.guides import band_pass
+from mriseg.resampling import Image, interpolate, transformed
 
-HIGH_PASS_MM = 6.0  # the band-pass filter's wider sigma, less its narrower
 _TISSUE_CONTRAST = 0.1  # about what a border of grey and white matter leaves in a band-passed overview
 _LEVER_MM = 50.0  # rotation, scale and shear are measured by how far they move a point this far from the centre
 _MAX_ITERATIONS = 10
@@ -133,11 +133,6 @@ class Comparison:
         covariances = maps.T @ columns
         coefficients = np.linalg.solve(maps.T @ maps + 1e-4 * np.eye(len(covariances)), covariances)
         return columns.T @ columns - covariances.T @ coefficients, float(in_view.mean())
-
-
-def band_pass(image: Image, sigma_mm: float) -> np.ndarray:
-    """A difference of Gaussians. It removes the bias field, and the broad outline that a brain shares with a head."""
-    return blur(image.data, sigma_mm / image.spacing) - blur(image.data, (sigma_mm + HIGH_PASS_MM) / image.spacing)
 
 
 def about(linear: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
