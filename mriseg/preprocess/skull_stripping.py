@@ -12,7 +12,7 @@ from mriseg.preprocess.voxel_sample import draw_sample
 from mriseg.resampling import Box, Image, blur, bounding_box, sides
 
 VOXEL_MM = 1.5  # of the grid on which the mask is made
-OUTER_LIMIT_MM = 8.0  # how far outside the registered atlas's surface the true one may be
+OUTER_LIMIT_MM = 13.0  # how far outside the registered atlas's surface the true one may be
 INNER_LIMIT_MM = 3.0  # and how far inside
 OPENING_MM = 1.8  # sigma of the blur that removes dura, nerves and marrow, but not gyri
 CLOSING_MM = 3.5  # sigma of the blur that closes sulci
@@ -22,6 +22,10 @@ NOISY_BACKGROUND = 0.2  # noise over bright tissue's intensity; ordinary scans s
 
 _MIN_CORE_VOXELS = 1000  # with less of the brain in view, the tissues' intensities cannot be estimated
 _SAMPLE_SIZE = 15_000  # voxels, enough for a rough bias field
+_VALLEY_MM = 0.8  # sigma of the blur that keeps noise from walling in either side of the watershed
+_FLOOD_LEVELS, _FLOOD_STEPS = (0.97, 0.9, 0.8, 0.7, 0.6, 0.5), 6  # of likeness to tissue; voxels of growth at each
+_FAT_BEYOND_MM = 4.0  # outside the atlas's surface; nearer in, a bright voxel may be a vessel in a sulcus
+_FLUID_LIMIT_MM = 8.0  # of the fluid between brain and skull
 _PATCH_MM = 2.5  # sigma of the neighbourhood that votes on growth towards the skull
 # Thresholds on a blurred mask, which is 0.5 at a flat surface: a higher one erodes, and a lower one dilates.
 _OPENING_THRESHOLD = 0.8
@@ -47,10 +51,13 @@ class _Head:
     bright: float  # and the brighter
 
     @property
+    def darker(self) -> float:
+        """What is darker than tissue: CSF if that is dark, and otherwise bone."""
+        return self.csf if self.csf < self.dark else 0.3 * self.dark
+
+    @property
     def lower_threshold(self) -> float:
-        """Between tissue and what is darker: CSF if that is dark, and otherwise bone."""
-        darker = self.csf if self.csf < self.dark else 0.3 * self.dark
-        return min(darker + 0.6 * (self.dark - darker), 0.75 * self.dark)
+        return min(self.darker + 0.6 * (self.dark - self.darker), 0.75 * self.dark)
 
     @property
     def upper_threshold(self) -> float:
@@ -109,13 +116,41 @@ def _grow_brain(head: _Head) -> np.ndarray:
     core = head.depth > INNER_LIMIT_MM
     tissue = (values > head.lower_threshold) & (values < head.upper_threshold) & (head.depth > -OUTER_LIMIT_MM)
     # A thresholded blur works in millimetres, and is quicker than a library's binary morphology (docs/figures.md).
+    tissue &= ~_beyond_the_valley(head, core)
     thick = tissue & (head.smooth(tissue, OPENING_MM) > _OPENING_THRESHOLD)
-    connected = grow_region(thick & core, thick, round(2 * OUTER_LIMIT_MM / VOXEL_MM))
+    connected = grow_region(thick & core, thick, round((INNER_LIMIT_MM + OUTER_LIMIT_MM) / VOXEL_MM))
     brain = grow_region(connected, tissue, REGROWTH_VOXELS) | core
 
     closed = head.smooth(brain, CLOSING_MM)
     cisterns = (head.depth > 0) & (closed > _CISTERN_THRESHOLD)  # wider than sulci, so closed only inside the atlas
     return brain | (closed > 0.5) | cisterns
+
+
+def _beyond_the_valley(head: _Head, core: np.ndarray) -> np.ndarray:
+    """What belongs to the scalp's side of a watershed. The brain's core and the outside each flood what is most like
+    tissue first, so they meet in the fluid or bone between them, however thin and faint that is."""
+    values, fall = head.image.data, head.dark - head.darker
+    knots = (
+        head.darker,
+        head.dark + 0.4 * (head.bright - head.dark),
+        head.upper_threshold,
+        head.upper_threshold + fall / 2,
+    )
+    likeness = head.smooth(np.interp(values, knots, [0, 1, 1, 0]).astype(np.float32), _VALLEY_MM)
+    # The brighter tissue goes first, so that a gyrus which the atlas fell short of is not reached from outside.
+    solid = head.smooth(likeness * (values > (head.dark + head.bright) / 2), 1.0) > 0.6
+    inside, outside = grow_region(core, core | solid, _FLOOD_STEPS), head.depth <= -OUTER_LIMIT_MM
+    if head.csf < head.dark:  # what is far brighter than tissue is then fat or marrow, which walls in the muscle
+        fat = (values > head.upper_threshold) & (head.depth < -_FAT_BEYOND_MM)
+        outside |= grow_region(fat, values > head.bright, 1) & ~inside
+    for level in _FLOOD_LEVELS:
+        unclaimed = (likeness > level) & ~inside & ~outside
+        for _ in range(_FLOOD_STEPS):
+            for side in (inside, outside):
+                reached = grow_region(side, unclaimed, 1)
+                side |= reached
+                unclaimed ^= reached
+    return outside
 
 
 def _inside_skull(head: _Head, brain: np.ndarray) -> np.ndarray | None:
@@ -126,7 +161,7 @@ def _inside_skull(head: _Head, brain: np.ndarray) -> np.ndarray | None:
     if head.csf < head.dark:  # an upper threshold too, to stop at muscle and fat where the bone is thin
         csf_like &= head.image.data < head.dark - 0.2 * (head.dark - head.csf)
     inside = brain
-    for _ in range(round(OUTER_LIMIT_MM / VOXEL_MM)):
+    for _ in range(round(_FLUID_LIMIT_MM / VOXEL_MM)):
         layer = grow_region(inside, head.depth > -OUTER_LIMIT_MM, 1) & ~inside
         # Most of a patch must look like CSF, or noise would let the growth leak through bone into marrow.
         majority = head.smooth(layer * (csf_like - np.float32(0.5)), _PATCH_MM) > 0
