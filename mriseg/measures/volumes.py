@@ -16,7 +16,7 @@ DEFINITIONS = {
     "brain_ml": "Grey matter plus white matter, with the cerebellum and brainstem.",
     "icv_ml": "Everything inside the skull; n/a unless the first image shows a whole skull and tells fluid from bone.",
     "etiv_ml": "Head size, estimated without the skull from the brain's convex hull, which spans the sulci.",
-    "ventricles_ml": "CSF in the lateral ventricles, without the tips of the temporal horns.",
+    "ventricles_ml": "CSF and choroid plexus in the lateral ventricles, without the tips of the temporal horns.",
     "atypical_ml": "Voxels above 0.5 in the atypical map: lesions, tumour, vessels and non-brain in the mask.",
     "GM_left_ml": "Grey matter to the left of the warped atlas's midline.",
     "GM_right_ml": "Grey matter to the right of the warped atlas's midline.",

@@ -29,7 +29,8 @@ def test_each_side_has_its_true_tissue_and_ventricle(phantom, places, head_resul
     for tissue in ("GM", "WM"):
         assert measures[f"{tissue}_{side}_ml"] == pytest.approx(phantom.fractions[tissue][half].sum() * 0.008, rel=0.02)
     ventricle = half & ndimage.binary_dilation(icbm152().maps("ventricles").at(places)[0] > 0.5)
-    assert measures[f"ventricles_{side}_ml"] == pytest.approx(phantom.fractions["CSF"][ventricle].sum() * 0.008, abs=1)
+    fluid = measures[f"ventricles_{side}_ml"] - head_result.structure_volumes_ml[f"{side.title()}-choroid-plexus"]
+    assert fluid == pytest.approx(phantom.fractions["CSF"][ventricle].sum() * 0.008, abs=1)
 
 
 def test_a_stripped_or_cut_off_head_has_no_intracranial_volume(phantom, t1_result):

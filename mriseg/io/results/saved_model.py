@@ -82,9 +82,12 @@ class SavedModel:
             raise InputError(f"{self.name}: needs the atlas, which is not used on {scan}; leave the model out.")
         if not model.has_priors:
             return []
-        centres, own = (
-            levels / model.noise for levels in (model.centres[:3], prepared.bias_field.levels.centres / prepared.units)
+        # The voxels' own values, as the model learnt from: on a coarse grid the levels are blurred.
+        values, levels = prepared.values[:, prepared.sample.rows], prepared.bias_field.levels
+        own = np.array(
+            [np.ma.median(np.ma.masked_invalid(values[:, pure]), axis=1).filled(0) for pure in levels.unmixed]
         )
+        centres, own = model.centres[:3] / model.noise, own / model.noise
         steps = np.linalg.norm(centres[:, None] - centres, axis=2) + np.diag([np.inf] * 3)
         subsets = model.memberships.centres[:, :3] / model.noise
         beyond = own - own.clip(subsets.min(axis=0), subsets.max(axis=0))
