@@ -14,6 +14,7 @@ _MIN_IMPROVEMENT = 0.05  # in correlation, for a later attempt to win: many atte
 _COARSE_STIFFNESS, _MIDDLE_STIFFNESS, _FINE_STIFFNESS = 1.5, 0.6, 0.5  # of the prior on scale and shear
 _RESCALINGS = (0.88, 1.08)  # scalp resembles cortex, so a fit that is one layer off is a local minimum
 _INTERIOR_WEIGHT = 2  # of the interior's correlation against the cost, in choosing among candidates
+_MANTLE_MM = 20  # below the brain's surface
 _SAME_FIT_MM = 4  # two transforms that differ by less have found the same minimum
 _HEAD_THRESHOLD = 0.15  # of bright tissue's intensity, for the centre of mass
 _SCALP_THRESHOLD = 0.05  # of bright tissue's intensity
@@ -72,13 +73,21 @@ def register_affine(atlas: Atlas, scan: Overview, may_be_stripped: bool) -> Affi
     for attempt, with_head in itertools.product(_ATTEMPTS, (False, True) if may_be_stripped else (True,)):
         matrix = _search(atlas, scan, interior, with_head, attempt)
         whole_head = not may_be_stripped or _has_scalp(atlas, scan, matrix)
-        fit = AffineFit(atlas, matrix, whole_head, interior.correlation(matrix))
+        fit = AffineFit(atlas, matrix, whole_head, _agreement(atlas, interior, matrix))
         if best is None or fit.agreement > best.agreement + _MIN_IMPROVEMENT:
             best = fit
         if fit.agreement > SURE_AGREEMENT:
             break
     assert best is not None
     return best
+
+
+def _agreement(atlas: Atlas, interior: Comparison, matrix: np.ndarray) -> float:
+    """Swollen ventricles spoil the correlation of the whole interior, but leave the mantle round them in place."""
+    if (whole := interior.correlation(matrix)) > SURE_AGREEMENT:
+        return whole
+    mantle = atlas.maps("depth").at(interior.points)[0] < _MANTLE_MM
+    return max(whole, Comparison(interior.points[:, mantle], interior.maps[mantle], interior.scan).correlation(matrix))
 
 
 def _has_scalp(atlas: Atlas, scan: Overview, matrix: np.ndarray) -> bool:
