@@ -9,6 +9,7 @@ from mriseg.atlas.atlas import Atlas
 from mriseg.errors import InputError, SegmentationError
 from mriseg.flags import format_ml
 from mriseg.parallel import side_by_side
+from mriseg.preprocess.loose_stripping import closer_mask
 from mriseg.preprocess.registration.affine import AffineFit, register_affine
 from mriseg.preprocess.registration.coregistration import read_at_voxels
 from mriseg.preprocess.registration.linear import Overview
@@ -86,7 +87,7 @@ def find_brain(scan: Scan, given: Image | None, mask_name: str, atlas: Atlas | N
         coverage = overview.in_view(_atlas_brain_voxels(affine_fit, overview, 0)).mean()
         if extraction.intracranial and coverage >= MIN_COVERAGE:
             intracranial = magnified(extraction.intracranial, 1 / scan.magnification)
-    elif mask is None:
+    elif mask is None and (mask := closer_mask(affine_fit, scan, overview, rng)) is None:
         warp = register_nonlinear(affine_fit, overview, False, TISSUE_STAGES)
         return Brain(scan, scan.filled_content(), True, affine_fit, warp)
 
