@@ -71,7 +71,9 @@ def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> P
 
     longest_sides = np.array([scan.image.spacing.max() for scan in (first, *others)])
     uniform_sample = values[:, sample.rows[~sample.ventricular]]
-    contrast_weights = weigh_contrasts(uniform_sample, levels.centres / units, longest_sides)
+    contrast_weights = weigh_contrasts(
+        uniform_sample, levels.centres / units, longest_sides, levels.noise[0] / units[0]
+    )
     anatomy = None
     if brain.atlas and brain.warp:
         warp = register_deep(brain.atlas, brain.warp, mask, values[0], levels.centres[:, 0] / units[0])

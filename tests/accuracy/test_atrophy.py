@@ -11,7 +11,7 @@ import mriseg
 from mriseg.atlas.icbm152 import icbm152
 from mriseg.measures.head_size import hull_ml
 
-from phantom import BEND_MM, _bent_places, voxels
+from phantom import BEND_MM, _bent_places, make_phantom, voxels
 
 
 def wasted(phantom, where):
@@ -36,9 +36,10 @@ def reported_losses(phantom, before, eats_into_grey):
     return [1 - after[name] / before[name] for name in ("Left-Hippocampus", "Right-Hippocampus")]
 
 
-def test_a_hippocampus_that_shrinks_by_a_fifth_is_reported_at_least_15_percent_smaller(phantom, t1_result):
+def test_a_hippocampus_that_shrinks_by_a_fifth_is_reported_at_least_15_percent_smaller():
+    phantom = make_phantom(0, 1.0)
     # As in life, fluid takes its free surface, and it stays joined to the cortex and the amygdala.
-    left, right = reported_losses(phantom, t1_result.structure_volumes_ml, eats_into_grey=False)
+    left, right = reported_losses(phantom, mriseg.segment(phantom.scan()).structure_volumes_ml, eats_into_grey=False)
     assert 0.15 <= left < 0.28 and abs(right) < 0.03
 
 
