@@ -82,7 +82,8 @@ def _draw(prepared: Prepared, anatomy: Anatomy, n_maps: int, rng: np.random.Gene
         if (region.compact or region.tissue == CSF) and len(extent.voxels):
             chosen[rng.choice(extent.voxels, SMALL_SAMPLE_SIZE)] = True
     voxels = np.flatnonzero(chosen)
-    steps = neighbour_steps(mask) * [mask.shape[1] * mask.shape[2], mask.shape[2], 1]
+    # Across thick slices too: a voxel is pure only if the same tissue lies above and below it.
+    steps = np.maximum(neighbour_steps(mask), np.array(mask.shape) > 4) * [mask.data[0].size, mask.shape[2], 1]
     around = np.flatnonzero(mask.data)[voxels] + np.concatenate([steps, -steps])[:, None]
     neighbours = voxel_numbers(mask.data).take(around, mode="clip")
     inner = neighbours.min(axis=0) >= 0

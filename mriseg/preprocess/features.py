@@ -14,6 +14,7 @@ from mriseg.preprocess.denoising import denoise
 from mriseg.preprocess.registration.coregistration import find_motion, resampled
 from mriseg.preprocess.registration.deep import register_deep
 from mriseg.preprocess.scan import Scan
+from mriseg.preprocess.soft_edge import with_filled_edge
 from mriseg.preprocess.voxel_sample import Sample, draw_sample
 from mriseg.resampling import Image
 
@@ -69,6 +70,8 @@ def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> P
         if contrast:
             values[contrast, ~known[brain.mask]] = np.nan
 
+    if brain.stripped and brain.atlas:
+        values[0] = with_filled_edge(values[0], brain.mask, first.content, levels.centres[:, 0] / units[0])
     longest_sides = np.array([scan.image.spacing.max() for scan in (first, *others)])
     uniform_sample = values[:, sample.rows[~sample.ventricular]]
     contrast_weights = weigh_contrasts(
