@@ -26,6 +26,7 @@ _VALLEY_MM = 0.8  # sigma of the blur that keeps noise from walling in either si
 _FLOOD_LEVELS, _FLOOD_STEPS = (0.97, 0.9, 0.8, 0.7, 0.6, 0.5), 6  # of likeness to tissue; voxels of growth at each
 _FAT_BEYOND_MM = 4.0  # outside the atlas's surface; nearer in, a bright voxel may be a vessel in a sulcus
 _FLUID_LIMIT_MM = 8.0  # of the fluid between brain and skull
+_MARGIN_MM = 2.2  # sigma of the blur that adds the fluid round the brain to the mask
 _PATCH_MM = 2.5  # sigma of the neighbourhood that votes on growth towards the skull
 # Thresholds on a blurred mask, which is 0.5 at a flat surface: a higher one erodes, and a lower one dilates.
 _OPENING_THRESHOLD = 0.8
@@ -36,7 +37,7 @@ _INTERIOR_THRESHOLD = 0.8
 
 @dataclass(frozen=True)
 class Extraction:
-    mask: np.ndarray  # on the scan's grid: the brain, its sulci and ventricles, and about 1 mm round it
+    mask: np.ndarray  # on the scan's grid: the brain, its sulci and ventricles, and about 2 mm of fluid round it
     intracranial: Image | None  # over part of that grid: everything inside the skull
 
 
@@ -66,6 +67,10 @@ class _Head:
             return (self.bright + self.csf) / 2
         return self.bright + max(0.7 * (self.bright - self.dark), 0.25 * self.bright)
 
+    @property
+    def like_tissue(self) -> np.ndarray:
+        return (self.image.data > self.lower_threshold) & (self.image.data < self.upper_threshold)
+
     def smooth(self, values: np.ndarray, sigma_mm: float) -> np.ndarray:
         return blur(values, sigma_mm / self.image.spacing)
 
@@ -83,8 +88,10 @@ def extract_brain(atlas: Atlas, scan: Scan, warp: Warp, rng: np.random.Generator
         return Extraction(mask, None)
 
     head = _corrected_head(image, depth, atlas, warp, rng)
-    brain = _grow_brain(head)
-    outline = head.smooth(brain, VOXEL_MM)
+    beyond = _beyond_the_valley(head)
+    brain = _grow_brain(head, beyond)
+    outline = head.smooth(brain, _MARGIN_MM)
+    outline[beyond & head.like_tissue & (outline < 0.5)] = -0.3  # marrow in the margin would be labelled as tissue
     bone_or_air = head.image.data < min(head.lower_threshold, head.csf / 2)
     outline[bone_or_air & (outline < _INTERIOR_THRESHOLD)] = -0.5  # negative, so that interpolation stops short of it
     mask[box] = image.holding(outline).on_grid_of(cropped) > _OUTLINE_THRESHOLD
@@ -110,13 +117,10 @@ def _corrected_head(image: Image, depth: np.ndarray, atlas: Atlas, warp: Warp, r
     return _Head(corrected, depth, csf, min(grey, white), max(grey, white))
 
 
-def _grow_brain(head: _Head) -> np.ndarray:
+def _grow_brain(head: _Head, beyond: np.ndarray) -> np.ndarray:
     """Threshold, open to cut thin bridges, keep what is connected to the atlas's core, then close the sulci."""
-    values = head.image.data
-    core = head.depth > INNER_LIMIT_MM
-    tissue = (values > head.lower_threshold) & (values < head.upper_threshold) & (head.depth > -OUTER_LIMIT_MM)
+    core, tissue = head.depth > INNER_LIMIT_MM, head.like_tissue & ~beyond
     # A thresholded blur works in millimetres, and is quicker than a library's binary morphology (docs/figures.md).
-    tissue &= ~_beyond_the_valley(head, core)
     thick = tissue & (head.smooth(tissue, OPENING_MM) > _OPENING_THRESHOLD)
     connected = grow_region(thick & core, thick, round((INNER_LIMIT_MM + OUTER_LIMIT_MM) / VOXEL_MM))
     brain = grow_region(connected, tissue, REGROWTH_VOXELS) | core
@@ -126,10 +130,10 @@ def _grow_brain(head: _Head) -> np.ndarray:
     return brain | (closed > 0.5) | cisterns
 
 
-def _beyond_the_valley(head: _Head, core: np.ndarray) -> np.ndarray:
+def _beyond_the_valley(head: _Head) -> np.ndarray:
     """What belongs to the scalp's side of a watershed. The brain's core and the outside each flood what is most like
     tissue first, so they meet in the fluid or bone between them, however thin and faint that is."""
-    values, fall = head.image.data, head.dark - head.darker
+    values, core, fall = head.image.data, head.depth > INNER_LIMIT_MM, head.dark - head.darker
     knots = (
         head.darker,
         head.dark + 0.4 * (head.bright - head.dark),
