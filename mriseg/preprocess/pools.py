@@ -1,6 +1,6 @@
 """Pools of fluid where the atlas expects tissue, such as an old infarct, a resection or a swollen ventricle.
 
-A smooth field can brighten a large pool until it passes for grey matter. But brain is folded, and a pool is featureless.
+A smooth field can brighten a large pool until it passes for grey matter. But brain is folded, and a pool is plain.
 """
 
 from dataclasses import dataclass

@@ -1,0 +1,87 @@
+"""Scans from clinics and other tools, whose brain is all there and must be labelled rightly."""
+
+from dataclasses import replace
+
+import nibabel as nib
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import mriseg
+from mriseg.atlas.icbm152 import icbm152
+
+from phantom import tissue_levels, voxels
+
+LEVELS = tissue_levels("T1w")
+
+
+@pytest.fixture(scope="module")
+def places(phantom):
+    return nib.affines.apply_affine(phantom.affine, np.moveaxis(np.indices(phantom.mask.shape), 0, -1))
+
+
+@pytest.fixture(scope="module")
+def depth(phantom):
+    """Millimetres inside the skull; negative outside."""
+    return ndimage.distance_transform_edt(phantom.mask, 2) - ndimage.distance_transform_edt(~phantom.mask, 2)
+
+
+def flooded(phantom, where):
+    return replace(
+        phantom, fractions={name: np.where(where, name == "CSF", share) for name, share in phantom.fractions.items()}
+    )
+
+
+def assert_right(phantom, result, least_dice=0.93, volume_error=0.04):
+    overlap = phantom.dice(result.labels)
+    for tissue in ("GM", "WM"):
+        assert overlap[tissue] > least_dice
+        assert result.volumes_ml[tissue] == pytest.approx(phantom.volumes_ml[tissue], rel=volume_error)
+
+
+def test_a_cavity_of_cloudy_fluid_is_fluid(phantom, places):
+    cavity = (np.linalg.norm((places - (-45, -10, 15)) / (28, 42, 28), axis=-1) < 1) & phantom.mask
+    patient = flooded(phantom, cavity)
+    cloudy = 0.7 + 0.3 * LEVELS["GM"] / LEVELS["CSF"]
+    result = mriseg.segment(patient.image(voxels(patient.scan()) * np.where(cavity, cloudy, 1)))
+    assert np.mean(voxels(result.labels)[cavity] == 1) > 0.95
+    assert_right(patient, result)
+
+
+def test_a_head_with_swollen_ventricles(phantom, places, depth):
+    ventricles = icbm152().maps("ventricles").at(np.moveaxis(places, -1, 0))[0] > 0.5
+    swollen = (ndimage.distance_transform_edt(~ventricles, 2) < 9) & (depth > 22)
+    patient = flooded(phantom, swollen)
+    assert swollen.sum() * 0.008 > 120
+    assert_right(patient, mriseg.segment(patient.scan(skull=True)), 0.9, 0.05)
+
+
+def test_white_matter_is_kept_where_a_strong_field_is_weakest(phantom, places):
+    def bump(centre, mm):
+        return np.exp(-np.square((places - centre) / mm).sum(axis=-1))
+
+    gain = (0.7 + 0.6 * bump((0, -20, 15), 50)) * (1 - 0.45 * bump((50, -10, -25), 35))
+    result = mriseg.segment(phantom.image(voxels(phantom.scan(noise=0.02, shading=0)) * gain))
+    assert np.mean(voxels(result.labels)[(gain < 0.55) & (phantom.labels == 3)] == 3) > 0.85
+    assert_right(phantom, result)
+
+
+def test_scalp_that_another_tool_left_is_not_brain(phantom, places, depth):
+    kept = depth > np.where(places[..., 2] > 40, -13, -3)
+    result = mriseg.segment(phantom.image(voxels(phantom.scan(skull=True)) * kept))
+    assert np.count_nonzero((voxels(result.labels) > 1) & (depth < -2)) * 0.008 < 3
+    assert_right(phantom, result)
+
+
+def test_bone_as_bright_as_cortex_is_not_brain(phantom, depth):
+    # As in a phase-sensitive inversion recovery, where only a film of fluid parts the two.
+    scan = voxels(phantom.scan(skull=True, shading=0)) + LEVELS["GM"] * phantom.surroundings["bone"] * 0.9
+    result = mriseg.segment(phantom.image(scan))
+    assert np.count_nonzero((voxels(result.labels) > 1) & (depth < -2)) * 0.008 < 15
+    assert_right(phantom, result, 0.9, 0.06)
+
+
+def test_a_scan_masked_to_grey_and_white_matter_has_no_ventricles_to_learn_from(phantom):
+    kept = ndimage.gaussian_filter(np.float32(phantom.labels > 1), 0.8) > 0.45
+    result = mriseg.segment(phantom.image(voxels(phantom.scan()) * kept))
+    assert_right(phantom, result, 0.9, 0.08)
