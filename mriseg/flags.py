@@ -17,6 +17,7 @@ class Code(StrEnum):
     IMPLAUSIBLE = "implausible"
     INTENSITIES = "intensities"
     MASK = "mask"
+    MOTION = "motion"
     OTHER = "other"
     PROTOCOL = "protocol"
     STROKES = "strokes"

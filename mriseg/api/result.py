@@ -108,17 +108,17 @@ class Result(ResultData):
         return {name: entry.volume_range_ml for name, entry in self.typed_summary.tissues.items()}
 
     @property
-    def structure_volumes_ml(self) -> dict[str, float]:
-        """By name, such as "Left-Hippocampus"."""
+    def structure_volumes_ml(self) -> dict[str, float | None]:
+        """By name, such as "Left-Hippocampus". None for one that the scan does not hold whole."""
         return {name: entry.volume_ml for name, entry in self.typed_summary.structures.items()}
 
     @property
-    def lobe_volumes_ml(self) -> dict[str, float]:
+    def lobe_volumes_ml(self) -> dict[str, float | None]:
         """Of cortex, by name, such as "Left-Frontal-Lobe"."""
         return {name: entry.volume_ml for name, entry in self.typed_summary.lobes.items()}
 
     @property
-    def parcel_volumes_ml(self) -> dict[str, float]:
+    def parcel_volumes_ml(self) -> dict[str, float | None]:
         """Of cortex, by name, such as "Left-Precentral-Gyrus"."""
         return {name: entry.volume_ml for name, entry in self.typed_summary.parcels.items()}
 

@@ -21,8 +21,8 @@ from mriseg.io.results.summary import FileRecord, Settings
 from mriseg.io.results.template_space import SPACE, TemplateSpace, check_space, fitted_field
 from mriseg.io.scribbles import read_strokes
 from mriseg.log import log
+from mriseg.measures.checks.plausibility import require_contrast
 from mriseg.measures.head_size import estimated_intracranial_ml
-from mriseg.measures.quality import require_contrast
 from mriseg.measures.structures import divide
 from mriseg.measures.volumes import measure
 from mriseg.model.ambiguity import ambiguity

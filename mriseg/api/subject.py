@@ -17,9 +17,12 @@ from mriseg.io.results.evidence_file import storable_warp
 from mriseg.io.results.model_file import is_plain_name
 from mriseg.io.results.summary import FileRecord
 from mriseg.log import announced, log
-from mriseg.measures.quality import require_structure
+from mriseg.measures.checks.image_quality import require_detail
+from mriseg.measures.checks.intensities import require_dark_skull, stored_intensity_flags
+from mriseg.measures.checks.plausibility import require_structure
 from mriseg.model.naming import DARK_TO_BRIGHT, contrast_from_levels, numbered_apart
 from mriseg.preprocess.brain_mask import find_brain
+from mriseg.preprocess.coverage import Cause
 from mriseg.preprocess.features import Prepared, prepare
 from mriseg.preprocess.registration.nonlinear import Warp
 from mriseg.preprocess.scan import Scan, file_positions, magnified
@@ -92,8 +95,9 @@ def read_subject(
     def scan_of(source: Source) -> tuple[Scan, Grid]:
         volume = read_scan(source)
         _require_new_contrast(volume, records)
-        noted(volume)
-        return Scan.of(volume.name, Image(volume.data, volume.grid.affine), magnification), volume.grid
+        image = Image(noted(volume).data, volume.grid.affine)
+        flags.extend(map(announced, stored_intensity_flags(volume.name, image)))
+        return Scan.of(volume.name, image, magnification), volume.grid
 
     log.info("Reading")
     (first, grid), *others = map(scan_of, sources)
@@ -108,12 +112,15 @@ def read_subject(
     log.info("Finding the brain")
     drawn_image, drawn_name = (Image(drawn.data, drawn.grid.affine), drawn.name) if drawn else (None, "")
     brain = find_brain(first, drawn_image, drawn_name, atlas, rng)
-    if brain.scan.holes is not None and (lost := np.count_nonzero(brain.scan.holes)):
+    has_own_flag = brain.coverage.has(Cause.HOLE, Cause.BLANK_SLICES)
+    if brain.scan.holes is not None and (lost := np.count_nonzero(brain.scan.holes)) and not has_own_flag:
         remark = f"{lost} voxels in or near the brain are NaN, and get no label or volume"
         flags.append(announced(Flag(Code.DAMAGED, remark).about(first.name)))
     log.info("Correcting the bias field and noise")
     prepared = prepare(brain, [scan for scan, _ in others], rng)
+    require_dark_skull(prepared)
     require_structure(prepared)
+    require_detail(prepared)
     if not atlas:
         _require_several_tissues(prepared)
     can_guess = atlas and atlas.is_shipped  # an infant's T2w has the order of tissues of an adult's T1w

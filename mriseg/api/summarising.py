@@ -2,7 +2,7 @@
 
 import hashlib
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from mriseg import __version__
 from mriseg.api.subject import Subject
+from mriseg.atlas.atlas import SIDES
 from mriseg.describe.details import details
 from mriseg.describe.result_wording import wording_of
 from mriseg.describe.sentences import sentence
@@ -28,8 +29,10 @@ from mriseg.io.results.summary import (
     Summary,
     rounded,
 )
+from mriseg.measures.checks.flagging import quality_flags
+from mriseg.measures.checks.image_quality import quality_numbers
+from mriseg.measures.checks.missing_brain import incomplete_parts
 from mriseg.measures.edits import Corrected
-from mriseg.measures.quality import quality_flags
 from mriseg.measures.structures import Division
 from mriseg.model.evidence import Evidence
 from mriseg.model.labelling import Classification
@@ -64,7 +67,7 @@ def summarise(
     )
     wording, survey = wording_of(model, inputs, settings.vocabulary), Survey.of(model, evidence, classification)
     volumes_ml = {name: volume.ml for name, volume in volumes.items()}
-    checks = quality_flags(model, prepared, volumes_ml, measures["atypical_ml"] or 0)
+    checks = quality_flags(model, prepared, classification, volumes_ml, settings.mask is not None)
     tissues = {
         entry.name: ClassSummary(
             label=model.labels[index],
@@ -82,6 +85,7 @@ def summarise(
         measures=_rounded_measures(measures),
         flags=(),
         flag_codes=(),
+        quality={name: value and float(f"{value:.3g}") for name, value in quality_numbers(prepared).items()},
         stripped=bool(prepared.brain.stripped),
         inputs=inputs,
         corrections=_corrections(model, prepared),
@@ -95,22 +99,37 @@ def summarise(
     ).with_flags([*subject.flags, *checks, *flags])
     if division is None:
         return summary
-    return _with_structures(summary, division, structure_sentences(wording, survey), subject.grid.voxel_ml)
+    sentences, unknown = structure_sentences(wording, survey), incomplete_parts(prepared.brain)
+    return _with_structures(summary, division, sentences, unknown, subject.grid.voxel_ml)
 
 
-def _with_structures(summary: Summary, division: Division, sentences: Mapping[str, str], voxel_ml: float) -> Summary:
+def _with_structures(
+    summary: Summary, division: Division, sentences: Mapping[str, str], unknown: Collection[str], voxel_ml: float
+) -> Summary:
+    """The structures and parcels that are named `unknown` get no volume, nor does what they are part of."""
+
+    def volume(count: float, *parts: str) -> float | None:
+        return None if any(part in unknown for part in parts) else rounded(count * voxel_ml)
+
     structures = {
         each.name: StructureSummary(
-            label=each.label, volume_ml=rounded(count * voxel_ml), description=sentences[each.name]
+            label=each.label, volume_ml=volume(count, each.name), description=sentences[each.name]
         )
         for each, count in division.structure_voxels.items()
     }
     parcels = {
-        each.name: ParcelSummary(label=label, lobe=each.lobe, volume_ml=rounded(count * voxel_ml))
+        each.name: ParcelSummary(label=label, lobe=each.lobe, volume_ml=volume(count, each.name))
         for label, (each, count) in enumerate(division.parcel_voxels.items(), 1)
     }
-    lobes = {name: LobeSummary(volume_ml=rounded(count * voxel_ml)) for name, count in division.lobe_voxels.items()}
-    return replace(summary, structures=structures, lobes=lobes, parcels=parcels)
+    lobes = {
+        name: LobeSummary(volume_ml=volume(sum(map(division.parcel_voxels.__getitem__, own)), *(p.name for p in own)))
+        for name, own in division.lobes.items()
+    }
+    measures = dict(summary.measures)
+    for side in SIDES:
+        if f"{side.title()}-Lateral-Ventricle" in unknown:
+            measures |= dict.fromkeys(["ventricles_ml", f"ventricles_{side}_ml"])
+    return replace(summary, measures=measures, structures=structures, lobes=lobes, parcels=parcels)
 
 
 def _corrections(model: Model, prepared: Prepared) -> Corrections:
@@ -137,16 +156,17 @@ def remeasured(
         name: replace(summary.tissues[name], volume_ml=volume.ml, volume_range_ml=volume.range_ml)
         for name, volume in _volumes(model, voxels, voxel_ml).items()
     }
+    summary = replace(summary, tissues=tissues, measures=_rounded_measures(measures))
     edited, moves = voxels.edited, b""
     if division:
         sentences = {name: entry.description for name, entry in summary.structures.items()}
-        summary = _with_structures(summary, division, sentences, voxel_ml)
+        unknown = {name for name, entry in summary.structures.items() if entry.volume_ml is None}
+        unknown |= {name for name, entry in summary.parcels.items() if entry.volume_ml is None}
+        summary = _with_structures(summary, division, sentences, unknown, voxel_ml)
         edited = np.union1d(edited, division.moved)
         moves = voxels.positions[division.moved].tobytes() + division.numbers[division.moved].tobytes()
     return replace(
         summary,
-        tissues=tissues,
-        measures=_rounded_measures(measures),
         edited=len(edited) > 0,
         edited_ml=rounded(len(edited) * voxel_ml),
         edited_sha256=labels_sha256(labels, moves) if len(edited) else None,

@@ -12,13 +12,15 @@ _NARROWEST_TEXT = 20
 _MOST_ASKED_FOR = ("Hippocampus", "Amygdala", "Thalamus", "Caudate", "Putamen", "Pallidum")
 
 
-def format_volume(millilitres: float) -> str:
+def format_volume(millilitres: float | None) -> str:
     """To a tenth, or to three figures where that is finer, as it is for a mouse. Never with an exponent."""
+    if millilitres is None:
+        return "n/a"
     decimals = max(1, 2 - math.floor(math.log10(millilitres))) if millilitres > 0 else 1
     return f"{millilitres:.{decimals}f}"
 
 
-def tell_of_structures(volumes_ml: Mapping[str, float], stem: str) -> None:
+def tell_of_structures(volumes_ml: Mapping[str, float | None], stem: str) -> None:
     """With the progress, since scripts read the lines of standard output."""
     log, pairs = logging.getLogger("mriseg"), []
     for name in _MOST_ASKED_FOR:

@@ -26,7 +26,7 @@ def write_structure_table(out: Path, rows: Sequence[Row], summaries: Sequence[Su
     write_with_dictionary(out, STRUCTURES_TABLE, table, dictionary)
 
 
-def _volumes(summary: Summary) -> dict[str, tuple[float, str]]:
+def _volumes(summary: Summary) -> dict[str, tuple[float | None, str]]:
     """By column, the volume and what it means."""
     summed = "summed over partial-volume fractions"
     found = {

@@ -14,6 +14,7 @@ from mriseg.io.results.summary import Summary, read_summary
 from mriseg.io.tables.cells import is_blank
 from mriseg.io.tables.tsv_writer import NUMBER, cell_text, tsv_text
 from mriseg.io.whole_file import write_whole
+from mriseg.measures.checks.image_quality import QUALITY
 from mriseg.measures.volumes import DEFINITIONS
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ _COLUMNS = {
     "flag_codes": "A short code for each of the flags, in their order and parted by spaces.",
     "reason": "Why the scan has no volumes.",
     **DEFINITIONS,
+    **QUALITY,
     "contrasts": "The contrasts that were used, joined by +. Compare only scans that have the same ones.",
     "images": "The names of the images that were used, joined by +.",
     "warnings": "What mriseg noticed while it read and wrote the scan's files.",
@@ -93,6 +95,7 @@ def _measured(summary: Summary) -> Row:
     return {
         **volumes,
         **summary.measures,
+        **{name: summary.quality.get(name) for name in QUALITY},
         "stripped": summary.stripped,
         "edited": summary.edited,
         "flags": " ".join(summary.flags) or None,
@@ -135,7 +138,7 @@ def data_frame(rows: Sequence[Row]) -> "pd.DataFrame":
         if name in _YES_OR_NO:
             return pd.Series(values, dtype="boolean")
         if name in _COLUMNS:
-            return pd.Series(values, dtype=float if name.endswith("_ml") else None)
+            return pd.Series(values, dtype=float if name.endswith("_ml") or name in QUALITY else None)
         known = [None if value is None or is_blank(str(value)) else value for value in values]
         if all(value is None or NUMBER.fullmatch(str(value)) for value in known):
             return pd.to_numeric(pd.Series(known))

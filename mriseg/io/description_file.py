@@ -17,15 +17,21 @@ def description_bytes(stem: str, summary: Summary) -> bytes:
         blocks.append("## Structures")
         blocks.append(
             "\n".join(
-                f"- **{_as_text(name)}**, label {part.label}, {part.volume_ml:.4g} mL. {_as_text(part.description)}"
+                f"- **{_as_text(name)}**, label {part.label}, {_volume(part.volume_ml)}. {_as_text(part.description)}"
                 for name, part in summary.structures.items()
             )
         )
     if summary.lobes:
         blocks.append("## Cortex by lobe")
-        blocks.append("\n".join(f"- {_as_text(name)}, {lobe.volume_ml:.4g} mL" for name, lobe in summary.lobes.items()))
+        blocks.append(
+            "\n".join(f"- {_as_text(name)}, {_volume(lobe.volume_ml)}" for name, lobe in summary.lobes.items())
+        )
     blocks.append("Intensities are in the units of the corrected images. For research only; not a medical device.")
     return ("\n\n".join(blocks) + "\n").encode()
+
+
+def _volume(millilitres: float | None) -> str:
+    return "volume unknown" if millilitres is None else f"{millilitres:.4g} mL"
 
 
 def _as_text(text: object) -> str:

@@ -6,9 +6,9 @@ The hull spans the sulci, fissures and cisterns, as the skull does, so it keeps 
 import numpy as np
 
 from mriseg.preprocess.brain_mask import Brain
+from mriseg.preprocess.coverage import Cause
 from mriseg.resampling import Image, transformed
 
-LEAST_IN_VIEW = 0.95  # of the brain; with less, the registered atlas's brain stands in for it
 HULL_EXCESS = 1.05  # over the skull's cavity, since a hull also spans the bones that jut in at its base
 _LINES = 80  # along each side of the grid, at least; more would not move the hull
 _FACES, _RAYS = 300, 600
@@ -20,7 +20,7 @@ def estimated_intracranial_ml(brain: Brain, solid: np.ndarray) -> float | None:
     if brain.atlas is None or brain.warp is None:
         return None
     depth, enlargement = brain.atlas.maps("depth"), brain.scan.magnification**3
-    if brain.share_in_view >= LEAST_IN_VIEW:
+    if not brain.coverage.has(Cause.CUT, Cause.MASK):  # a hull spans holes
         tissue = np.zeros_like(brain.mask)
         tissue[brain.mask] = solid
         points = _outermost(brain.scan.image.holding(tissue))

@@ -74,11 +74,10 @@ class Division:
     moved: np.ndarray  # the voxels that were given by hand to another structure of their tissue
 
     @property
-    def lobe_voxels(self) -> dict[str, float]:
-        found: dict[str, float] = {}
-        for parcel, voxels in self.parcel_voxels.items():
-            name = f"{parcel.side}-{parcel.lobe}-lobe".title()
-            found[name] = found.get(name, 0) + voxels
+    def lobes(self) -> dict[str, list[Parcel]]:
+        found: dict[str, list[Parcel]] = {}
+        for parcel in self.parcel_voxels:
+            found.setdefault(f"{parcel.side}-{parcel.lobe}-lobe".title(), []).append(parcel)
         return found
 
 

@@ -1,7 +1,6 @@
 """The brain mask, and the registration of the atlas to the scan. Each is needed to refine the other."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,14 +8,16 @@ from mriseg.atlas.atlas import Atlas
 from mriseg.errors import InputError, SegmentationError
 from mriseg.flags import format_ml
 from mriseg.parallel import side_by_side
+from mriseg.preprocess.coverage import Cause, Coverage, find_coverage
 from mriseg.preprocess.loose_stripping import closer_mask
 from mriseg.preprocess.registration.affine import AffineFit, register_affine
 from mriseg.preprocess.registration.coregistration import read_at_voxels
 from mriseg.preprocess.registration.linear import Overview
 from mriseg.preprocess.registration.nonlinear import SKULL_STRIPPING_STAGES, TISSUE_STAGES, Warp, register_nonlinear
 from mriseg.preprocess.scan import LARGEST_STRIPPED_ML, Scan, in_working_order, magnified
+from mriseg.preprocess.skull_in_slice import shows_skull
 from mriseg.preprocess.skull_stripping import extract_brain, suppress_background_noise
-from mriseg.resampling import Image, blur, bounding_box, interpolate, transformed, within
+from mriseg.resampling import Image, blur, bounding_box, transformed
 
 MIN_AGREEMENT = 0.3  # correlation with the registered atlas, below which the image is not taken for a brain
 MARGIN_MM = 8  # kept round the mask: enough to show cortex that it missed, and too little to show a face
@@ -24,11 +25,8 @@ MIN_VOXELS = 200  # in a mask; fewer cannot train the model
 MIN_COVERAGE = 0.99  # of the atlas's brain in the field of view, for the intracranial volume to be reported
 MAX_FIELD_OF_VIEW_MM = 1000  # twice any scanner's, so the header's units must be wrong
 _PARTIAL_MASK = 0.7  # of the expected volume; a smaller mask is taken to cover only part of the brain
-_CORE_DEPTH_MM = 5  # any whole mask holds the atlas below this depth, despite the affine's error
 _MARGIN_THRESHOLD = 0.06  # a mask blurred by half the margin falls to this near the margin's edge
 _FOREGROUND = 0.15  # of bright tissue's intensity; background noise is darker
-_SKULL_DEPTH_MM = 30  # scalp and bone lie within this distance of the skin
-_SKULL_DARKNESS = 0.7  # bone is darker than this fraction of both the scalp and the brain
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,7 @@ class Brain:
     affine_fit: AffineFit | None
     warp: Warp | None
     intracranial: Image | None = None  # a mask, on a part of the file's grid, at its true size
+    coverage: Coverage = field(default_factory=Coverage)
 
     @property
     def intracranial_ml(self) -> float | None:
@@ -48,14 +47,6 @@ class Brain:
     @property
     def atlas(self) -> Atlas | None:
         return self.affine_fit.atlas if self.affine_fit else None
-
-    @cached_property
-    def share_in_view(self) -> float:
-        """The fraction of the registered atlas's brain that is in the mask; less than 1 if the brain is cut off."""
-        if self.affine_fit is None:
-            return 1.0
-        voxels = _atlas_brain_voxels(self.affine_fit, self.scan.image, _CORE_DEPTH_MM)
-        return float(np.mean(within(voxels, self.mask.shape) & (interpolate(self.mask, voxels) > 0)))
 
     def with_margin(self) -> np.ndarray:
         """The mask, dilated by about MARGIN_MM."""
@@ -83,13 +74,16 @@ def find_brain(scan: Scan, given: Image | None, mask_name: str, atlas: Atlas | N
     if affine_fit.whole_head:
         head_warp = register_nonlinear(affine_fit, overview, True, SKULL_STRIPPING_STAGES)
         extraction = extract_brain(atlas, head, head_warp, rng)
+        coverage = find_coverage(scan, affine_fit, extraction.mask, mask)
         mask = extraction.mask if mask is None else mask
-        coverage = overview.in_view(_atlas_brain_voxels(affine_fit, overview, 0)).mean()
-        if extraction.intracranial and coverage >= MIN_COVERAGE:
+        in_view = overview.in_view(_atlas_brain_voxels(affine_fit, overview)).mean()
+        if extraction.intracranial and in_view >= MIN_COVERAGE and not coverage.has(Cause.CUT):
             intracranial = magnified(extraction.intracranial, 1 / scan.magnification)
-    elif mask is None and (mask := closer_mask(affine_fit, scan, overview, rng)) is None:
-        warp = register_nonlinear(affine_fit, overview, False, TISSUE_STAGES)
-        return Brain(scan, scan.filled_content(), True, affine_fit, warp)
+    else:
+        coverage = find_coverage(scan, affine_fit, None, mask)
+        if mask is None and (mask := closer_mask(affine_fit, scan, overview, rng)) is None:
+            warp = register_nonlinear(affine_fit, overview, False, TISSUE_STAGES)
+            return Brain(scan, scan.filled_content(), True, affine_fit, warp, None, coverage)
 
     scan, mask = _cropped(scan, mask)
     expected_ml = atlas.sizes.mask_ml * np.linalg.det(affine_fit.matrix[:3, :3])
@@ -98,7 +92,7 @@ def find_brain(scan: Scan, given: Image | None, mask_name: str, atlas: Atlas | N
         warp = register_nonlinear(affine_fit, overview, affine_fit.whole_head, TISSUE_STAGES)
     else:
         warp = register_nonlinear(affine_fit, scan.overview(mask=mask), False, TISSUE_STAGES)
-    return Brain(scan, mask, not affine_fit.whole_head, affine_fit, warp, intracranial)
+    return Brain(scan, mask, not affine_fit.whole_head, affine_fit, warp, intracranial, coverage)
 
 
 def _mask_without_atlas(scan: Scan) -> np.ndarray:
@@ -109,7 +103,7 @@ def _mask_without_atlas(scan: Scan) -> np.ndarray:
             f"{scan.name}: holds more than a brain (a whole head, or noise), and without the atlas the brain "
             "cannot be found; check the image, and give --mask."
         )
-    if scan.is_thin and _shows_skull(scan):
+    if scan.is_thin and shows_skull(scan.image):
         raise InputError(
             f"{scan.name}: is a slice or slab with the skull in it, where the brain cannot be found; "
             "give --mask, or the whole 3D scan."
@@ -154,10 +148,10 @@ def _volume_ml(mask: np.ndarray, scan: Scan) -> float:
     return np.count_nonzero(mask) * scan.image.voxel_ml
 
 
-def _atlas_brain_voxels(affine_fit: AffineFit, grid: Image, min_depth_mm: float) -> np.ndarray:
+def _atlas_brain_voxels(affine_fit: AffineFit, grid: Image) -> np.ndarray:
     """(3, n) evenly spaced points of the registered atlas's brain, as voxel coordinates of `grid`."""
     depth = affine_fit.atlas.maps("depth")
-    indices = np.argwhere(depth.data[0, ::3, ::3, ::3] > min_depth_mm).T * 3
+    indices = np.argwhere(depth.data[0, ::3, ::3, ::3] > 0).T * 3
     atlas_to_grid = np.linalg.solve(grid.affine, affine_fit.matrix)
     return transformed(atlas_to_grid, transformed(depth.affine, indices))
 
@@ -183,26 +177,6 @@ def _foreground(scan: Scan) -> np.ndarray:
     smooth = blur(scan.image.data, 1.0)
     bright_tissue = np.percentile(smooth[smooth >= smooth.mean()], 90)
     return smooth > _FOREGROUND * bright_tissue
-
-
-def _shows_skull(scan: Scan) -> bool:
-    """Whether a thin scan's middle slice has a dark layer (bone) between two brighter ones (scalp and brain)."""
-    from scipy import ndimage
-
-    slice_axis = int(np.argmin(scan.image.spacing * scan.image.shape))
-    middle = scan.image.shape[slice_axis] // 2
-    spacing = np.delete(scan.image.spacing, slice_axis)
-    plane, head = (np.pad(volume.take(middle, slice_axis), 4) for volume in (scan.image.data, _foreground(scan)))
-    head = ndimage.binary_fill_holes(ndimage.binary_closing(head, iterations=3))
-
-    # The median intensity of each layer, from the skin inwards.
-    layer_mm = max(2.0, spacing.max())
-    layers = np.ceil(ndimage.distance_transform_edt(head, spacing) / layer_mm).astype(int)
-    n_layers = max(min(layers.max(), _SKULL_DEPTH_MM // layer_mm), 1)
-    profile = ndimage.median(plane, layers, np.arange(1, n_layers + 1))
-    brightest_outside = np.maximum.accumulate(profile)
-    brightest_inside = np.maximum.accumulate(profile[::-1])[::-1]
-    return bool((np.abs(profile) < _SKULL_DARKNESS * np.minimum(brightest_outside, brightest_inside)).any())
 
 
 def _cropped(scan: Scan, mask: np.ndarray) -> tuple[Scan, np.ndarray]:

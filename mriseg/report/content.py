@@ -38,7 +38,7 @@ class Measure:
 class StructureRow:
     title: str
     colour: Colour | None
-    volumes_ml: Sequence[float]  # left and right, or a single one
+    volumes_ml: Sequence[float | None]  # left and right, or a single one
     descriptions: Sequence[str]
 
 

@@ -27,7 +27,7 @@ def structure_rows(summary: Summary) -> dict[str, list[StructureRow]]:
 
 
 def _paired(
-    volumes: Mapping[str, float], colours: Mapping[str, Colour], sentences: Mapping[str, str]
+    volumes: Mapping[str, float | None], colours: Mapping[str, Colour], sentences: Mapping[str, str]
 ) -> list[StructureRow]:
     rows = []
     for name in volumes:

@@ -54,7 +54,7 @@ def test_a_head_with_its_top_cut_off_is_labelled_and_flagged(phantom):
     result = mriseg.segment(cut.scan(skull=True))
     assert_tissues_found(cut, result)
     assert np.mean(voxels(result.labels)[..., -1][cut.labels[..., -1] > 1] > 1) > 0.97
-    assert ["of the brain is in the image" in flag for flag in result.flags] == [True]
+    assert ["at the top of the brain" in flag for flag in result.flags] == [True]
 
 
 def test_a_childs_small_head(phantom):

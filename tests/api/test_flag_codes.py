@@ -37,7 +37,7 @@ def test_warnings_are_printed_once_and_reach_the_summary_and_report(doubtful_fil
 def test_warnings_reach_the_cohorts_table(doubtful_file, tmp_path):
     mriseg.run_cohort(doubtful_file.parent, tmp_path / "out")
     (row,) = read_volumes(tmp_path / "out")
-    assert "different voxel sizes" in row["flags"] and "are NaN" in row["flags"]
+    assert "different voxel sizes" in row["flags"] and "zeros or NaN" in row["flags"]
 
 
 def test_doubts_about_a_slab_its_mask_and_its_strokes_are_flags(phantom):

@@ -60,7 +60,7 @@ class ClassSummary:
 @dataclass(frozen=True, kw_only=True)
 class StructureSummary:
     label: RegionIndex
-    volume_ml: Millilitres
+    volume_ml: Millilitres | None  # None if part of it is missing from the scan; so too for a parcel or a lobe
     description: str
 
 
@@ -68,12 +68,12 @@ class StructureSummary:
 class ParcelSummary:
     label: RegionIndex
     lobe: str
-    volume_ml: Millilitres
+    volume_ml: Millilitres | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class LobeSummary:
-    volume_ml: Millilitres
+    volume_ml: Millilitres | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,6 +133,7 @@ class Summary:
     regions: RegionTable | None = None
     flags: tuple[str, ...]
     flag_codes: tuple[str, ...]
+    quality: Mapping[str, Number | None] = field(default_factory=dict)  # format 1 has none
     stripped: bool
     inputs: tuple[InputImage, ...]
     corrections: Corrections | None = None  # format 1 did not record them

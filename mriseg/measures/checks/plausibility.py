@@ -1,4 +1,4 @@
-"""Whether a result can be trusted: refusals where it cannot, and flags where it should be looked at."""
+"""Whether the tissues can be told apart, the atlas fits, and the volumes are those of a brain."""
 
 from collections.abc import Mapping
 
@@ -13,10 +13,11 @@ from mriseg.preprocess.features import Prepared
 
 LEAST_STRUCTURE = 1.8  # a cube's mean varies this many times more over a brain than noise would make it
 # Between two tissues, in deviations. One noisy tissue cut in two reaches 0.7, and a thick FLAIR may have only 0.95.
-LEAST_SEPARATION, FAIR_SEPARATION = 0.85, 1.8
+# A sound clinical T2w has 1.6 or more.
+LEAST_SEPARATION, FAIR_SEPARATION = 0.85, 1.55
 FAIR_AGREEMENT = 0.45
-MOST_ATYPICAL_SHARE = 0.015
 MOST_FLUID_SHARE = 0.4
+LEAST_IN_VIEW = 0.95  # of the brain, for its volumes to be judged
 
 
 def require_structure(prepared: Prepared) -> None:
@@ -38,9 +39,8 @@ def require_contrast(model: Model, name: str) -> None:
         )
 
 
-def quality_flags(model: Model, prepared: Prepared, volumes_ml: Mapping[str, float], atypical_ml: float) -> list[Flag]:
-    """Reasons, in plain words, to look at a result before using it."""
-    flags, affine_fit, total = [], prepared.brain.affine_fit, sum(volumes_ml.values())
+def plausibility_flags(model: Model, prepared: Prepared, volumes_ml: Mapping[str, float]) -> list[Flag]:
+    flags, affine_fit = [], prepared.brain.affine_fit
     # Clustering cuts even pure noise into narrow classes, so their widths alone would hide a noisy scan.
     deviations = np.maximum(model.widths, prepared.bias_field.levels.noise / prepared.units)
     if (closest := _closest_pair(model, deviations))[0] < FAIR_SEPARATION:
@@ -61,17 +61,8 @@ def quality_flags(model: Model, prepared: Prepared, volumes_ml: Mapping[str, flo
         degrees = affine_fit.degrees_turned
         sentence = f"The head is turned {degrees:.0f} degrees from what its header says; check left and right."
         flags.append(Flag(Code.GEOMETRY, sentence))
-    if (share := prepared.brain.share_in_view) < 0.95:
-        sentence = f"Only about {share:.0%} of the brain is in the image and the mask, so the volumes are too small."
-        flags.append(Flag(Code.CUT_OFF, sentence))
-    elif model.mode is Mode.TISSUES:
+    if model.mode is Mode.TISSUES and prepared.brain.coverage.share_in_view >= LEAST_IN_VIEW:
         flags += [Flag(Code.IMPLAUSIBLE, sentence) for sentence in _implausible(volumes_ml, affine_fit.atlas.sizes)]
-    if model.has_priors and atypical_ml > MOST_ATYPICAL_SHARE * total:
-        sentence = (
-            f"{format_ml(atypical_ml)} fit no tissue well (lesions, tumour, vessels or non-brain); "
-            "see the atypical map."
-        )
-        flags.append(Flag(Code.ATYPICAL, sentence))
     return flags
 
 

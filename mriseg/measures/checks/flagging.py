@@ -1,0 +1,34 @@
+"""Every check of a labelled scan, with causes before the symptoms that they explain."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from mriseg.flags import Flag
+from mriseg.measures.checks.image_quality import motion_flags
+from mriseg.measures.checks.intensities import clipping_flags
+from mriseg.measures.checks.missing_brain import missing_brain_flags
+from mriseg.measures.checks.plausibility import plausibility_flags
+from mriseg.measures.checks.unusual_anatomy import patch_flags, proportion_flags
+from mriseg.model.labelling import SCORE_STEPS, Classification
+from mriseg.model.model import Model
+from mriseg.preprocess.features import Prepared
+
+_PLAIN = 0.3  # in the atypical map; the rims of lesions score more
+
+
+def quality_flags(
+    model: Model,
+    prepared: Prepared,
+    classification: Classification,
+    volumes_ml: Mapping[str, float],
+    has_given_mask: bool,
+) -> list[Flag]:
+    """Reasons, in plain words, to look at a result before using it."""
+    brain, atypical = prepared.brain, classification.atypical
+    flags = [*missing_brain_flags(brain, has_given_mask), *proportion_flags(brain), *clipping_flags(prepared)]
+    if model.has_priors:
+        is_white = classification.classes == np.uint8(model.names.index("WM"))
+        flags += motion_flags(prepared, is_white & (atypical < int(_PLAIN * SCORE_STEPS)))
+        flags += patch_flags(prepared, atypical > SCORE_STEPS // 2)
+    return flags + plausibility_flags(model, prepared, volumes_ml)
