@@ -17,8 +17,8 @@ _WIDEST_LEVEL = 0.15  # of the voxels; with more at one value, a histogram has n
 _CLIPPED_SHARE = 0.05  # of the brain
 _BRIGHT_FLUID = 1.5  # times the brighter tissue
 # In CT, as shares of the step from air to water, which is 1000 Hounsfield units.
-_SOFT_SPREAD, _BONE_ABOVE = 0.06, 0.4
-_SOFT_SHARE, _BONE_SHARE = 0.5, 0.03  # of the head
+_SOFT_SPREAD, _BONE_ABOVE = 0.035, 0.6
+_SOFT_SHARE, _BONE_SHARE = 0.5, 0.05  # of the head
 _SKULL_MM, _NEAR_CEILING = (2, 7), 0.8  # outside the brain; and a share of the brightest value there
 
 
@@ -82,6 +82,8 @@ def _is_ct(values: np.ndarray) -> bool:
             continue
         water = np.median(head)
         density = (head - water) / (water - air)
+        if np.mean(density == 0) > _WIDEST_LEVEL:  # drawn without noise, so uniform whatever it shows
+            continue
         if np.mean(np.abs(density) < _SOFT_SPREAD) > _SOFT_SHARE and np.mean(density > _BONE_ABOVE) > _BONE_SHARE:
             return True
     return False
