@@ -38,7 +38,7 @@ def shows_skull(image: Image) -> bool:
 
 def _share_of_vault(is_bone: np.ndarray) -> float:
     """The most that any stretch of the outline has."""
-    return float(_with_neighbours(is_bone[:, :_BONE_DEPTH_MM].any(axis=1), _VAULT_RAYS).mean(axis=0).max())
+    return float(_with_neighbours(is_bone[:, :_BONE_DEPTH_MM].max(axis=1), _VAULT_RAYS).mean(axis=0).max())
 
 
 def _rays(plane: np.ndarray, spacing: np.ndarray) -> np.ndarray:
