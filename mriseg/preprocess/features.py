@@ -15,6 +15,7 @@ from mriseg.preprocess.registration.coregistration import find_motion, resampled
 from mriseg.preprocess.registration.deep import register_deep
 from mriseg.preprocess.scan import Scan
 from mriseg.preprocess.soft_edge import with_filled_edge
+from mriseg.preprocess.tissue_levels import median
 from mriseg.preprocess.voxel_sample import Sample, draw_sample
 from mriseg.resampling import Image
 
@@ -71,7 +72,9 @@ def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> P
             values[contrast, ~known[brain.mask]] = np.nan
 
     if brain.stripped and brain.atlas:
-        values[0] = with_filled_edge(values[0], brain.mask, first.content, levels.centres[:, 0] / units[0])
+        # The voxels' own values: on a coarse grid, the levels are blurred.
+        fluid, grey = (median(values[0, sample.rows[pure]]) for pure in levels.unmixed[:2])
+        values[0] = with_filled_edge(values[0], brain.mask, first.content, fluid, grey)
     longest_sides = np.array([scan.image.spacing.max() for scan in (first, *others)])
     uniform_sample = values[:, sample.rows[~sample.ventricular]]
     contrast_weights = weigh_contrasts(

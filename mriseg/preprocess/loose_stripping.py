@@ -25,7 +25,7 @@ def closer_mask(affine_fit: AffineFit, scan: Scan, overview: Overview, rng: np.r
 
     def leaves_remains(brain: np.ndarray) -> bool:
         remains = (values > LIT * typical) & ~grow_region(brain, content, 1)
-        return np.count_nonzero(remains) > MOST_REMAINS * np.count_nonzero(brain) > 0
+        return bool(np.count_nonzero(remains) > MOST_REMAINS * np.count_nonzero(brain) > 0)
 
     # First a quick look for islands beyond the dark bone, since stripping again takes a fifth as long as all else.
     solid = values > SOLID * typical

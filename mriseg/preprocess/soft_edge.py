@@ -9,11 +9,17 @@ DIM = 0.7  # of the darkest tissue's level; no tissue or mixture of them is dimm
 DIM_SHARE = 0.2  # of the outermost voxels, above which the edge has been blurred
 
 
-def with_filled_edge(values: np.ndarray, mask: np.ndarray, content: np.ndarray, levels: np.ndarray) -> np.ndarray:
+def with_filled_edge(
+    values: np.ndarray, mask: np.ndarray, content: np.ndarray, fluid: float, grey: float
+) -> np.ndarray:
     """`values` (n,) with fluid in place of the nothing, so that the edge's grey matter counts in its true share."""
-    fluid, grey, _ = levels.tolist()
     outermost = values[grow_region(~content, mask, 1)[mask]]
-    if np.count_nonzero(outermost < DIM * levels.min()) <= DIM_SHARE * len(outermost):
+    if np.count_nonzero(outermost < DIM * min(fluid, grey)) <= DIM_SHARE * len(outermost):
         return values
     edge = blur(~content, 0.6)[mask] > 0.02  # those that meet the background at a face or along an edge
-    return values + edge * fluid * np.clip(1 - values / grey, 0, 1, dtype=np.float32)
+    inner = np.zeros((2, *mask.shape), np.float32)
+    inner[:, mask] = values * ~edge, ~edge
+    total, weight = blur(inner, 1.0)[:, mask]
+    # A voxel would look like those within it if it were full.
+    full = np.maximum(total / np.maximum(weight, np.float32(1e-6)), min(fluid, grey))
+    return values + edge * fluid * np.clip(1 - values / full, 0, 1)

@@ -80,12 +80,12 @@ def find_levels(sample: Sample, gains: np.ndarray, tissue: np.ndarray) -> Levels
     # The half of a tissue with the flatter neighbourhoods is taken as pure.
     unmixed = np.stack([usable & ~sample.ventricular & (tissue == index) for index in range(3)])
     for members in unmixed:
-        members &= roughness <= _median(roughness[members])
+        members &= roughness <= median(roughness[members])
     parenchyma = unmixed[1] | unmixed[2]
     noise = np.array([robust_deviation(residuals[parenchyma]) for residuals in sample.grain / gains])
     unmixed[0] = _pure_csf(values, _csf_candidates(sample, usable), parenchyma, noise)
 
-    centres = np.array([[_median(contrast[members]) for contrast in values] for members in unmixed], np.float32)
+    centres = np.array([[median(contrast[members]) for contrast in values] for members in unmixed], np.float32)
     offsets = values - centres[:, :, None]
     spreads = np.array([robust_deviation(offsets[1:, contrast][unmixed[1:]]) for contrast in range(len(values))])
     spreads = np.maximum(spreads, _MIN_SPREAD * np.abs(centres).max(axis=0) + 1e-30).astype(np.float32)
@@ -109,7 +109,7 @@ def _csf_candidates(sample: Sample, usable: np.ndarray) -> np.ndarray:
 def _pure_csf(values: np.ndarray, candidates: np.ndarray, parenchyma: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """(n,) the candidates least like tissue, and those within noise of them. Most CSF has partial volume."""
     indices = np.flatnonzero(candidates)
-    tissue = np.array([_median(contrast[parenchyma]) or 1 for contrast in values])
+    tissue = np.array([median(contrast[parenchyma]) or 1 for contrast in values])
     offsets = values[:, indices] / tissue[:, None] - 1
     # The first contrast decides, unless it shows CSF poorly and another that covers the ventricles is better.
     mean_offsets = np.nan_to_num(offsets.mean(axis=1))
@@ -124,10 +124,10 @@ def _pure_csf(values: np.ndarray, candidates: np.ndarray, parenchyma: np.ndarray
 
 def robust_deviation(residuals: np.ndarray) -> float:
     """The standard deviation about 0, from the median absolute residual. NaN is ignored."""
-    return _MAD_TO_SD * _median(np.abs(residuals))
+    return _MAD_TO_SD * median(np.abs(residuals))
 
 
-def _median(values: np.ndarray) -> float:
+def median(values: np.ndarray) -> float:
     """The upper median of the finite values; 0 if there are none."""
     values = values[np.isfinite(values)]
     middle = len(values) // 2

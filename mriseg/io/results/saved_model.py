@@ -17,6 +17,7 @@ from mriseg.io.results.summary import FileRecord
 from mriseg.model.model import Model
 from mriseg.model.pooling import without_fine_detail
 from mriseg.preprocess.features import Prepared
+from mriseg.preprocess.tissue_levels import median
 
 ModelSource = Model | str | os.PathLike[str]
 
@@ -84,9 +85,7 @@ class SavedModel:
             return []
         # The voxels' own values, as the model learnt from: on a coarse grid the levels are blurred.
         values, levels = prepared.values[:, prepared.sample.rows], prepared.bias_field.levels
-        own = np.array(
-            [np.ma.median(np.ma.masked_invalid(values[:, pure]), axis=1).filled(0) for pure in levels.unmixed]
-        )
+        own = np.array([[median(contrast[pure]) for contrast in values] for pure in levels.unmixed])
         centres, own = model.centres[:3] / model.noise, own / model.noise
         steps = np.linalg.norm(centres[:, None] - centres, axis=2) + np.diag([np.inf] * 3)
         subsets = model.memberships.centres[:, :3] / model.noise

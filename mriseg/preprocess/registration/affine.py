@@ -73,21 +73,22 @@ def register_affine(atlas: Atlas, scan: Overview, may_be_stripped: bool) -> Affi
     for attempt, with_head in itertools.product(_ATTEMPTS, (False, True) if may_be_stripped else (True,)):
         matrix = _search(atlas, scan, interior, with_head, attempt)
         whole_head = not may_be_stripped or _has_scalp(atlas, scan, matrix)
-        fit = AffineFit(atlas, matrix, whole_head, _agreement(atlas, interior, matrix))
+        agreement = interior.correlation(matrix)
+        is_sure = agreement > SURE_AGREEMENT
+        if not is_sure:  # swollen ventricles spoil the interior's correlation, but leave the mantle round them in place
+            agreement = max(agreement, _mantle(atlas, interior).correlation(matrix))
+        fit = AffineFit(atlas, matrix, whole_head, agreement)
         if best is None or fit.agreement > best.agreement + _MIN_IMPROVEMENT:
             best = fit
-        if fit.agreement > SURE_AGREEMENT:
+        if is_sure:
             break
     assert best is not None
     return best
 
 
-def _agreement(atlas: Atlas, interior: Comparison, matrix: np.ndarray) -> float:
-    """Swollen ventricles spoil the correlation of the whole interior, but leave the mantle round them in place."""
-    if (whole := interior.correlation(matrix)) > SURE_AGREEMENT:
-        return whole
-    mantle = atlas.maps("depth").at(interior.points)[0] < _MANTLE_MM
-    return max(whole, Comparison(interior.points[:, mantle], interior.maps[mantle], interior.scan).correlation(matrix))
+def _mantle(atlas: Atlas, interior: Comparison) -> Comparison:
+    shallow = atlas.maps("depth").at(interior.points)[0] < _MANTLE_MM
+    return Comparison(interior.points[:, shallow], interior.maps[shallow], interior.scan)
 
 
 def _has_scalp(atlas: Atlas, scan: Overview, matrix: np.ndarray) -> bool:
