@@ -19,6 +19,7 @@ TO_FLUID, TO_WHITE = 0.75, 0.25  # how much of the way from grey matter to each 
 THICK = 0.5  # the share of like neighbours that no film of partial volume along a ventricle has
 THINNESS_COST = 60
 BRIGHT = 2.0  # deviations above grey matter at which a FLAIR value is fully a lesion
+LEAST_DEVIATION = 0.04  # of tissue's intensity: however clean a scan is, a lesion is plainly brighter
 VESSEL_REACH = 2.5  # the falx and tentorium lie where the atlas has little fluid, but not where it has only white
 PAINTED_REACH = 3.0  # widths from a painted class, within which a voxel may be of it
 BEYOND_WIDTHS, BEYOND_LEVEL = 3.0, 0.2  # past white matter by both of these, a value is no tissue's
@@ -62,7 +63,7 @@ def _grey_patches(model: Model, values: np.ndarray, deep_white: np.ndarray, mask
 def _bright_on_flair(model: Model, values: np.ndarray, priors: np.ndarray) -> np.ndarray:
     """It is brighter on FLAIR than grey matter, in a place that suits white."""
     flair = model.contrasts.index("FLAIR")
-    above = (values[flair] - float(model.centres[GM, flair])) / float(model.widths[GM, flair])
+    above = (values[flair] - float(model.centres[GM, flair])) / max(float(model.widths[GM, flair]), LEAST_DEVIATION)
     shortfall = np.maximum(BRIGHT - np.nan_to_num(above), 0)
     return _stored(2 * (shortfall**2 + priors[WM] / np.float32(PRIOR_STEPS)))
 

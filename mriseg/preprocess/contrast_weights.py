@@ -23,7 +23,7 @@ def weigh_contrasts(values: np.ndarray, centres: np.ndarray, longest_sides: np.n
     segment = (first > centres[1, 0]).astype(int)  # which pair of tissues each voxel lies between
 
     weights = np.minimum(longest_sides[0] / longest_sides, 1) ** 4
-    floor = (POOR_CONTRAST * noise / max(first_gaps.min(), 1e-6)) ** 3
+    floor = (POOR_CONTRAST * noise / max(first_gaps.min(), 1e-6)) ** 4
     for contrast in range(1, len(values)):
         own_centres = centres[:, contrast]
         offsets = values[contrast] - own_centres[tissue]

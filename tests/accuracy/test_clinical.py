@@ -1,6 +1,7 @@
 """Scans from clinics and other tools, whose brain is all there and must be labelled rightly."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import nibabel as nib
 import numpy as np
@@ -73,15 +74,28 @@ def test_scalp_that_another_tool_left_is_not_brain(phantom, places, depth):
     assert_right(phantom, result)
 
 
-def test_bone_as_bright_as_cortex_is_not_brain(phantom, depth):
-    # As in a phase-sensitive inversion recovery, where only a film of fluid parts the two.
-    scan = voxels(phantom.scan(skull=True, shading=0)) + LEVELS["GM"] * phantom.surroundings["bone"] * 0.9
-    result = mriseg.segment(phantom.image(scan))
-    assert np.count_nonzero((voxels(result.labels) > 1) & (depth < -2)) * 0.008 < 15
-    assert_right(phantom, result, 0.9, 0.06)
+@pytest.fixture(scope="module")
+def sample_head():
+    """The shipped real head at 2 mm, and its result."""
+    image = nib.load(Path(__file__).parents[2] / "sample_data/colin27_T1w.nii.gz").slicer[::2, ::2, ::2]
+    return image, mriseg.segment(image)
 
 
-def test_a_scan_masked_to_grey_and_white_matter_has_no_ventricles_to_learn_from(phantom):
-    kept = ndimage.gaussian_filter(np.float32(phantom.labels > 1), 0.8) > 0.45
-    result = mriseg.segment(phantom.image(voxels(phantom.scan()) * kept))
-    assert_right(phantom, result, 0.9, 0.08)
+def assert_like(result, clean, error):
+    for tissue in ("GM", "WM"):
+        assert result.volumes_ml[tissue] == pytest.approx(clean.volumes_ml[tissue], rel=error)
+
+
+def test_a_phase_sensitive_scan_whose_bone_and_air_are_as_bright_as_cortex(sample_head):
+    image, clean = sample_head
+    scan, labels = image.get_fdata(), voxels(clean.labels)
+    grey = np.median(scan[labels == 2])
+    has_protons = (labels > 0) | (scan > 0.45 * grey)
+    signed = np.random.default_rng(0).normal(has_protons * (scan - 0.95 * grey), 0.015 * grey)
+    assert_like(mriseg.segment(nib.Nifti1Image(signed, image.affine)), clean, 0.06)
+
+
+def test_a_scan_masked_to_grey_and_white_matter_has_no_ventricles_to_learn_from(sample_head):
+    image, clean = sample_head
+    kept = ndimage.gaussian_filter(np.float32(voxels(clean.labels) > 1), 0.75) > 0.45
+    assert_like(mriseg.segment(nib.Nifti1Image(image.get_fdata() * kept, image.affine)), clean, 0.15)

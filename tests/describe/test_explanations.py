@@ -171,7 +171,7 @@ def test_without_the_atlas_a_voxel_has_no_place(discovered_result):
 def test_the_warp_lays_the_atlas_ventricles_on_the_scans(phantom, t1_folder, discovered_result):
     points = nib.affines.apply_affine(phantom.affine, np.argwhere(phantom.mask)).T
     ventricles = icbm152().maps("ventricles").at(mriseg.load(t1_folder).warp.to_atlas(points))[0] > 0.9
-    assert np.mean(phantom.labels[phantom.mask][ventricles] == 1) > 0.95
+    assert np.mean(phantom.labels[phantom.mask][ventricles] == 1) > 0.9  # the true warp gives 0.91: the rest is plexus
     assert discovered_result.warp is None
 
 
