@@ -98,9 +98,7 @@ def _csf_candidates(sample: Sample, usable: np.ndarray) -> np.ndarray:
     if sample.priors is None:
         values = _with_csf_high(sample)
         return usable & (values >= np.percentile(values[usable], _CSF_PERCENTILE))
-    # A mask of grey and white matter alone leaves only the ventricles' walls, which lie at its edge.
-    has_ventricles = 2 * np.count_nonzero(sample.ventricular & sample.inner) > np.count_nonzero(sample.ventricular)
-    for region in (sample.ventricular & has_ventricles, sample.priors[0] > 0.5):
+    for region in (sample.ventricular & sample.has_ventricles, sample.priors[0] > 0.5):
         if (usable & region).sum() >= MIN_VOXELS / PURE_CSF_FRACTION:
             return usable & region
     return usable

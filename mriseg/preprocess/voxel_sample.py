@@ -33,6 +33,11 @@ class Sample:
     ventricular: np.ndarray  # (n,) the extra draws from the ventricles; the others represent the whole brain
     has_dark_fluid: bool | None  # in the first contrast, if that is known
 
+    @property
+    def has_ventricles(self) -> bool:
+        """False where a mask of grey and white matter has left only their walls, which lie at its edge."""
+        return bool(2 * np.count_nonzero(self.ventricular & self.inner) >= np.count_nonzero(self.ventricular))
+
 
 def draw_sample(
     volumes: list[np.ndarray],

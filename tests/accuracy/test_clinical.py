@@ -95,7 +95,9 @@ def test_a_phase_sensitive_scan_whose_bone_and_air_are_as_bright_as_cortex(sampl
     assert_like(mriseg.segment(nib.Nifti1Image(signed, image.affine)), clean, 0.06)
 
 
-def test_a_scan_masked_to_grey_and_white_matter_has_no_ventricles_to_learn_from(sample_head):
+def test_a_scan_masked_to_grey_and_white_matter_keeps_its_white_matter_and_is_flagged(sample_head):
     image, clean = sample_head
     kept = ndimage.gaussian_filter(np.float32(voxels(clean.labels) > 1), 0.75) > 0.45
-    assert_like(mriseg.segment(nib.Nifti1Image(image.get_fdata() * kept, image.affine)), clean, 0.15)
+    result = mriseg.segment(nib.Nifti1Image(image.get_fdata() * kept, image.affine))
+    assert any("ventricles have been masked out" in flag for flag in result.flags)
+    assert result.volumes_ml["WM"] == pytest.approx(clean.volumes_ml["WM"], rel=0.1)

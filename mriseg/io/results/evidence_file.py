@@ -45,6 +45,10 @@ def evidence_bytes(evidence: Evidence, positions: np.ndarray, warp: Warp | None 
     """`positions` (n,) are the voxels' flat indices in the labels' Fortran order."""
     arrays = {name: part for name in PER_VOXEL if (part := getattr(evidence, name)) is not None}
     arrays |= {name: getattr(evidence.functions, name) for name in _FUNCTION_KEYS}
+    # Counted from each class's first, the sites take half the room.
+    arrays["first_sites"] = first = evidence.sites.min(axis=1, keepdims=True)
+    packed = np.empty(evidence.sites.shape, np.min_scalar_type((evidence.sites.max(axis=1) - first[:, 0]).max()))
+    arrays["sites"] = np.subtract(evidence.sites, first, out=packed, casting="unsafe")
     constants = _Constants(evidence.rates, evidence.regions, evidence.parcel_names)
     arrays["constants"] = np.array(json.dumps(to_json(constants)).encode())
     if warp:
@@ -66,6 +70,7 @@ def read_evidence(path: Path, model: Model, n_voxels: int) -> tuple[Evidence, np
             steps, constants = arrays.pop("steps"), from_json(_Constants, json.loads(arrays.pop("constants").item()))
             if "sites" in arrays:
                 functions = LocalFunctions(*(arrays.pop(name) for name in _FUNCTION_KEYS))
+                arrays["sites"] = np.add(arrays["sites"], arrays.pop("first_sites"), dtype=np.int32)
             else:  # every class has one function throughout
                 functions, arrays["sites"] = locate(model, None, arrays["intensities"])
         except (MemoryError, PermissionError, Unusable):

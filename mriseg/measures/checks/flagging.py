@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mriseg.flags import Flag
+from mriseg.flags import Code, Flag
 from mriseg.measures.checks.image_quality import motion_flags
 from mriseg.measures.checks.intensities import clipping_flags
 from mriseg.measures.checks.missing_brain import missing_brain_flags
@@ -14,6 +14,10 @@ from mriseg.model.labelling import SCORE_STEPS, Classification
 from mriseg.model.model import Model
 from mriseg.preprocess.features import Prepared
 
+_NO_VENTRICLES = (
+    "The ventricles have been masked out, so there is no pure fluid to learn from and grey matter comes out too small; "
+    "give the scan with its fluid."
+)
 _PLAIN = 0.3  # in the atypical map; the rims of lesions score more
 
 
@@ -27,6 +31,8 @@ def quality_flags(
     """Reasons, in plain words, to look at a result before using it."""
     brain, atypical = prepared.brain, classification.atypical
     flags = [*missing_brain_flags(brain, has_given_mask), *proportion_flags(brain), *clipping_flags(prepared)]
+    if not prepared.sample.has_ventricles:
+        flags.append(Flag(Code.MASK, _NO_VENTRICLES))
     if model.has_priors:
         is_white = classification.classes == np.uint8(model.names.index("WM"))
         flags += motion_flags(prepared, is_white & (atypical < int(_PLAIN * SCORE_STEPS)))
