@@ -1,6 +1,6 @@
 """The main job: `segment` is fitting a model to a scan, and then applying it to that scan."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -31,7 +31,7 @@ from mriseg.model.labelling import classify, gather_evidence
 from mriseg.model.model import MOST_CLASSES, Classes, Mode, Model
 from mriseg.model.prototype_methods import DEFAULT_METHOD, EVIDENTIAL_METHOD, METHODS
 from mriseg.model.strokes import Strokes, with_strokes
-from mriseg.parallel import using_threads
+from mriseg.parallel import side_by_side, using_threads
 
 
 def segment(
@@ -154,10 +154,13 @@ def _apply(model: Model, subject: Subject, settings: Settings, flags: list[Flag]
     brain = subject.prepared.brain
     warp, voxel_ml = subject.storable_warp(), subject.grid.voxel_ml
     solid = np.array([entry.tissue != "CSF" for entry in model.classes]).take(classification.classes)
-    head = {"icv_ml": brain.intracranial_ml, "etiv_ml": estimated_intracranial_ml(brain, solid)}
-    measures = measure(model, evidence, classification.fractions, classification.atypical, voxel_ml, head)
     labels = model.labels_for(classification.classes)
-    division = divide(model, evidence, labels, classification.fractions)
+
+    def whole_measures() -> Mapping[str, float | None]:
+        head = {"icv_ml": brain.intracranial_ml, "etiv_ml": estimated_intracranial_ml(brain, solid)}
+        return measure(model, evidence, classification.fractions, classification.atypical, voxel_ml, head)
+
+    division, measures = side_by_side(lambda: divide(model, evidence, labels, classification.fractions), whole_measures)
     flags = flags + (strokes.flags(labels) if strokes else [])
     summary = summarise(subject, model, evidence, classification, division, measures, settings, flags)
     masses = ambiguity(model, evidence, classification.classes) if settings.method == EVIDENTIAL_METHOD else {}

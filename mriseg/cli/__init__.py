@@ -1,6 +1,8 @@
 """The command line: parse, call, print. Each command imports its work only when it runs."""
 
 import argparse
+import atexit
+import gc
 import io
 import logging
 import os
@@ -68,6 +70,10 @@ def _import_nibabel() -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parse(sys.argv[1:] if argv is None else argv)
+    if argv is None and args.run is segment.run:
+        # This process ends after one scan, and looking for cycles among the imported objects takes a twentieth of it.
+        gc.disable()
+        atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # mriseg has its own threads, and these would only spin
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a user's terms may lie outside the terminal's encoding
