@@ -57,7 +57,7 @@ def describe_derivative(out: Path, contrasts: Iterable[str], has_intracranial_ma
         "DatasetType": "derivative",
         "GeneratedBy": [{"Name": "mriseg", "Version": __version__}],
     }
-    corrected = {"SkullStripped": True, "Description": "The brain and a narrow margin, corrected for shading."}
+    corrected = {"SkullStripped": True, "Description": "The brain and a narrow margin, bias-corrected."}
     # Sidecars at the top apply to every image below with the same ending.
     sidecars: dict[str, object] = {f"{corrected_key(name)}.json": corrected for name in contrasts}
     sidecars |= {f"{MASK}.json": {"Type": "Brain"}}
