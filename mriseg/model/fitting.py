@@ -40,6 +40,8 @@ def fit_model(
     method: Method = METHODS[DEFAULT_METHOD],
 ) -> Model:
     """Three classes are the tissues. Any other number, or "auto", discovers clusters of intensity alone."""
+    if Mode.asked_for(n_classes) is not Mode.TISSUES:  # the weights say what a contrast adds to the tissues alone
+        prepared = replace(prepared, contrast_weights=np.ones_like(prepared.contrast_weights))
     levels = prepared.bias_field.levels
     scaling = Scaling.by((levels.spreads / prepared.units / np.sqrt(prepared.contrast_weights)).astype(float))
     rows = scaling.scaled(prepared.values[:, prepared.sample.rows].T)

@@ -69,8 +69,10 @@ class _Departures:
 
 def with_strokes(model: Model, prepared: Prepared, strokes: Strokes, rng: np.random.Generator) -> Model:
     """The model with its painted classes moved, and a class added for each label that it lacks."""
+    if new := sorted(set(strokes.labels.tolist()) - set(model.labels)):
+        # A further contrast is weighed by what it adds to the tissues, but may be all that shows a painted class.
+        model = replace(model, contrast_weights=np.ones_like(model.contrast_weights))
     known, noise = len(model.classes), model.noise
-    new = sorted(set(strokes.labels.tolist()) - set(model.labels))
     groups = [strokes.voxels[strokes.labels == label] for label in (*model.labels, *new)]
     most = MOST_PAINTED // len(np.unique(strokes.labels))
     departures = [_departures(model, prepared, index, voxels) for index, voxels in enumerate(groups[:known])]

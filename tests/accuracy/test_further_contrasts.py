@@ -44,3 +44,12 @@ def test_sharp_contrasts_are_told_from_the_images_and_help(phantom, t1_result, t
     errors = [np.sum(voxels(result.labels) != phantom.labels) for result in (t1_result, three_contrast_result)]
     assert three_contrast_result.model.contrasts == ("T1w", "T2w", "PDw")
     assert errors[1] < errors[0]
+
+
+def test_a_blurry_contrast_counts_in_full_for_classes_other_than_the_tissues(phantom):
+    scans = [phantom.scan("T1w"), thick_and_resampled(phantom)]
+    strokes = np.zeros(phantom.mask.shape, np.uint8)
+    strokes[30:33, 50:53, 60] = 7
+    assert mriseg.segment(scans).model.contrast_weights[1] < 0.2
+    for options in ({"classes": 4}, {"scribbles": phantom.image(strokes)}):
+        assert mriseg.segment(scans, **options).model.contrast_weights[1] == 1
