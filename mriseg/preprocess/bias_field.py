@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from mriseg.preprocess.pools import Pools, find_pools
+from mriseg.preprocess.pools import Pools, find_pools, is_wet
 from mriseg.preprocess.tissue_levels import Levels, find_levels, initial_labels
 from mriseg.preprocess.voxel_sample import Sample
 from mriseg.resampling import along_axes
@@ -48,18 +48,27 @@ class BiasField:
 
 def estimate_bias_field(sample: Sample, shape: tuple[int, ...]) -> BiasField:
     """The bias field of each contrast, from a sample of a volume of this shape."""
-    flat, tissue = np.ones_like(sample.means), initial_labels(sample)
-    levels = find_levels(sample, flat, tissue)
-    if pools := find_pools(sample, levels):
+    if pools := find_pools(sample, _uncorrected_levels(sample)):
         pooled = (pools.distances(sample.voxels, sample.means[0]) < 0.5) & ~sample.ventricular
-        sample = replace(sample, ordinary=sample.ordinary & ~pooled)
-        levels = find_levels(sample, flat, tissue)
-    field, strengths = _fit(sample, shape, levels, DEGREE, np.ones(len(sample.means)))
-    if sample.priors is not None and strengths.max() > STRONG_FIELD:
-        # What makes a field strong, a short wavelength at 7 T or small coils close to the head, also makes it uneven.
-        relaxations = np.clip((strengths / STRONG_FIELD) ** 8, 1, MOST_RELAXATION)
-        field, _ = _fit(sample, shape, field.levels, FINE_DEGREE, relaxations)
-    return replace(field, pools=pools)
+        field = _estimate(replace(sample, ordinary=sample.ordinary & ~pooled), shape)
+        # Under a strong field white matter can look like a pool too, until the tissue round it has set the field.
+        corrected = sample.means[0, pooled] / field.gain(0, shape)[*sample.voxels[:, pooled]]
+        if is_wet(np.median(corrected), field.levels):
+            return replace(field, pools=pools)
+    return _estimate(sample, shape)
+
+
+def _uncorrected_levels(sample: Sample) -> Levels:
+    return find_levels(sample, np.ones_like(sample.means), initial_labels(sample))
+
+
+def _estimate(sample: Sample, shape: tuple[int, ...]) -> BiasField:
+    field, strengths = _fit(sample, shape, _uncorrected_levels(sample), DEGREE, np.ones(len(sample.means)))
+    if sample.priors is None or strengths.max() <= STRONG_FIELD:
+        return field
+    # What makes a field strong, a short wavelength at 7 T or small coils close to the head, also makes it uneven.
+    relaxations = np.clip((strengths / STRONG_FIELD) ** 8, 1, MOST_RELAXATION)
+    return _fit(sample, shape, field.levels, FINE_DEGREE, relaxations)[0]
 
 
 def _fit(

@@ -16,7 +16,8 @@ BLOCKS = 13  # along each axis of the brain, so that a block is wider than the c
 FEWEST_IN_BLOCK = 12  # sampled voxels
 FEWEST_BLOCKS = 4  # about 7 mL of an adult's brain
 FLATNESS = 0.3  # of the median block's relative variation; a pool has less
-WETNESS = 0.35  # of the way from grey matter to fluid; a pool lies further, though it may hold protein or blood
+WETNESS = 0.35  # of the way from tissue to fluid; a pool lies further, though it may hold protein or blood
+DISTINCT = 0.25  # of tissue's intensity; fluid that differs by less, as on PDw, cannot be known by its level
 MOST_EXPECTED = 0.25  # the atlas's mean probability of fluid in a block, above which fluid is no surprise
 
 
@@ -36,10 +37,10 @@ class Pools:
 
 
 def find_pools(sample: Sample, levels: Levels) -> Pools | None:
-    """`levels` are those before the bias field is corrected."""
-    fluid, grey = levels.centres[[CSF, GM], 0].tolist()
-    if sample.priors is None or grey in (0, fluid):
+    """Those that the uncorrected scan seems to have."""
+    if sample.priors is None:
         return None
+    grey = float(levels.centres[GM, 0])
     corner, extent = sample.voxels.min(axis=1, keepdims=True), np.ptp(sample.voxels, axis=1, keepdims=True) + 1
     used = sample.inner & ~sample.ventricular
     blocks, values = _blocks(sample.voxels[:, used], corner, extent), sample.means[0, used].astype(float)
@@ -51,14 +52,22 @@ def find_pools(sample: Sample, levels: Levels) -> Pools | None:
         for part in (values, values**2, sample.priors[CSF, used])
     )
     # Dark fluid has as much noise as tissue has.
-    variations = np.sqrt(np.maximum(squares - means**2, 0)) / np.maximum(np.abs(means), abs(grey) / 2)
+    variations = np.sqrt(np.maximum(squares - means**2, 0)) / np.maximum(np.abs(means), abs(grey) / 2 + 1e-30)
     flat = filled & (variations < FLATNESS * np.median(variations[filled]))
-    pools = flat & ((means - grey) / (fluid - grey) > WETNESS) & (expected < MOST_EXPECTED)
+    pools = flat & is_wet(means, levels) & (expected < MOST_EXPECTED)
     if np.count_nonzero(pools) < FEWEST_BLOCKS:
         return None
     # A pool's edge lies in the blocks round those that it fills.
     near, total = blur(np.array([pools, pools * means], np.float32).reshape(2, *(BLOCKS,) * 3), 1.0).reshape(2, -1)
     return Pools(corner, extent, total / np.where(near > 0.01, near, np.nan), grey)
+
+
+def is_wet(values: np.ndarray, levels: Levels) -> np.ndarray:
+    """Whether `values` of the first contrast lie well beyond both grey and white matter, towards fluid."""
+    fluid, solids = levels.centres[CSF, 0], levels.centres[GM:, 0]
+    nearer = solids[np.abs(solids - fluid).argmin()]
+    is_distinct = abs(fluid - nearer) > max(np.ptp(solids) / 2, DISTINCT * abs(nearer))
+    return is_distinct & ((values - nearer) * (fluid - nearer) > WETNESS * (fluid - nearer) ** 2)
 
 
 def _blocks(voxels: np.ndarray, corner: np.ndarray, extent: np.ndarray) -> np.ndarray:

@@ -91,7 +91,9 @@ def extract_brain(atlas: Atlas, scan: Scan, warp: Warp, rng: np.random.Generator
     beyond = _beyond_the_valley(head)
     brain = _grow_brain(head, beyond)
     outline = head.smooth(brain, _MARGIN_MM)
-    outline[beyond & head.like_tissue & (outline < 0.5)] = -0.3  # marrow in the margin would be labelled as tissue
+    # Marrow or enhancing dura in the margin would be labelled as tissue.
+    solid = head.image.data > head.lower_threshold if head.csf < head.dark else head.like_tissue
+    outline[beyond & solid & (outline < 0.5)] = -0.3
     bone_or_air = head.image.data < min(head.lower_threshold, head.csf / 2)
     outline[bone_or_air & (outline < _INTERIOR_THRESHOLD)] = -0.5  # negative, so that interpolation stops short of it
     mask[box] = image.holding(outline).on_grid_of(cropped) > _OUTLINE_THRESHOLD

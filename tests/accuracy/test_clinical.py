@@ -101,3 +101,8 @@ def test_a_scan_masked_to_grey_and_white_matter_keeps_its_white_matter_and_is_fl
     result = mriseg.segment(nib.Nifti1Image(image.get_fdata() * kept, image.affine))
     assert any("ventricles have been masked out" in flag for flag in result.flags)
     assert result.volumes_ml["WM"] == pytest.approx(clean.volumes_ml["WM"], rel=0.1)
+
+
+def test_bright_central_white_matter_is_no_pool(phantom, places):
+    gain = 0.5 + np.exp(-np.square((places - (0, -20, 15)) / 45).sum(axis=-1))
+    assert_right(phantom, mriseg.segment(phantom.image(voxels(phantom.scan(noise=0.02, shading=0)) * gain)))
