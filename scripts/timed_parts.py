@@ -92,7 +92,8 @@ def stages(path: str) -> None:
     marks = [("Importing", time.time())]
 
     def note(record: logging.LogRecord) -> bool:
-        marks.append((record.getMessage().partition(" to ")[0], record.created))
+        if marks[-1][0] != "Writing":  # the last stage; what follows it are results
+            marks.append((record.getMessage().partition(" to ")[0], record.created))
         return False
 
     logging.getLogger("mriseg").addFilter(note)
