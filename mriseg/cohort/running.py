@@ -21,8 +21,8 @@ from mriseg.cohort.inputs.entry import STATE_FOLDER
 from mriseg.cohort.inputs.scans import Names, as_list, find_scans, of_participants
 from mriseg.cohort.options import checked_options, options_digest
 from mriseg.cohort.out_folder import POOLED_MODEL, claim, describe_derivative, keeping_edits, lock
+from mriseg.cohort.parcellation import Parcellation, measure_regions, write_regions_table
 from mriseg.cohort.records import UNFINISHED, Record, read_record, record_path, summary_path, write_record
-from mriseg.cohort.regions import Parcellation, measure_regions, write_regions_table
 from mriseg.cohort.settings import Settings
 from mriseg.cohort.structure_table import write_structure_table
 from mriseg.cohort.table import OK, Row, data_frame, rows_of, write_table

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mriseg.cluster.fuzzy.predicates import Truths
+from mriseg.cluster.fuzzy.clauses import Truths
 from mriseg.describe.looks import Look
 from mriseg.describe.wording import Wording
 from mriseg.model.evidence import Evidence

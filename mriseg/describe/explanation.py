@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mriseg.cluster.fuzzy.predicates import Clause, Truths
+from mriseg.cluster.fuzzy.clauses import Clause, Truths
 from mriseg.describe.decision import Decision
 from mriseg.describe.explanation_text import explanation_text
 from mriseg.describe.looks import commonest_region, has_own_maps

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mriseg.atlas.atlas import CSF, GM, WM
+from mriseg.cluster.fuzzy.clauses import Clause, Truths, conjunction
 from mriseg.cluster.fuzzy.logic import truest
 from mriseg.cluster.fuzzy.membership import interval_gaussian
-from mriseg.cluster.fuzzy.predicates import Clause, Truths, conjunction
 from mriseg.model.evidence import Evidence
 from mriseg.model.model import Alternative, Model
 

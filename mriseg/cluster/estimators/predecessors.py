@@ -8,9 +8,9 @@ from sklearn.utils import Tags
 
 from mriseg.cluster.estimators.base import Seed
 from mriseg.cluster.estimators.t2sfpc import T2SFPC
+from mriseg.cluster.fuzzy.clauses import Truths
 from mriseg.cluster.fuzzy.logic import Logic
 from mriseg.cluster.fuzzy.membership import Memberships
-from mriseg.cluster.fuzzy.predicates import Truths
 from mriseg.cluster.fuzzy.prototypes import MAX_CLUSTERS
 from mriseg.cluster.fuzzy.som import Codebook
 

@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mriseg.cluster.estimators.base import DescribedClustering, Seed, generator_of
 from mriseg.cluster.fuzzy.bic import knee
+from mriseg.cluster.fuzzy.clauses import Clause, Truths, conjunction
 from mriseg.cluster.fuzzy.logic import Logic, truest
 from mriseg.cluster.fuzzy.membership import Memberships
-from mriseg.cluster.fuzzy.predicates import Clause, Truths, conjunction
 from mriseg.cluster.fuzzy.prototypes import MAX_CLUSTERS, bic_curve, find_prototypes, partition
 from mriseg.cluster.fuzzy.scaling import fit_scaling
 from mriseg.cluster.fuzzy.som import MAX_UNITS, Codebook, fit_codebook

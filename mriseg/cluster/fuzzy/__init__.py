@@ -10,7 +10,7 @@ Step                                                      Module       Start at
 6. Match the subsets' clusters, and fit their Gaussians   prototypes   find_prototypes
 7. Pool them as interval type-2 membership functions      membership   Memberships
 8. Optionally, tune those functions                       tuning       tune
-9. Join the clauses into one predicate for each cluster   predicates   conjunction
+9. Join the clauses into one predicate for each cluster   clauses      conjunction
 10. Give each row to its truest predicate                 logic        log_measure, truest
 11. Put the predicates into words                         wording      describe_clusters
 
