@@ -95,10 +95,10 @@ def find_levels(sample: Sample, gains: np.ndarray, tissue: np.ndarray) -> Levels
 
 def _csf_candidates(sample: Sample, usable: np.ndarray) -> np.ndarray:
     """(n,) where to look for pure CSF: the ventricles, or else wherever the prior or the histogram suggests."""
-    if sample.priors is None:
+    if sample.priors is None or not sample.has_ventricles:
         values = _with_csf_high(sample)
         return usable & (values >= np.percentile(values[usable], _CSF_PERCENTILE))
-    for region in (sample.ventricular & sample.has_ventricles, sample.priors[0] > 0.5):
+    for region in (sample.ventricular, sample.priors[0] > 0.5):
         if (usable & region).sum() >= MIN_VOXELS / PURE_CSF_FRACTION:
             return usable & region
     return usable
