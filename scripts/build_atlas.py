@@ -122,12 +122,6 @@ def anatomy_maps(template: dict[str, Image], found: dict[str, np.ndarray], grid:
     costs = _prior_costs(probabilities, found, deep, template["depth"].at(points))
     maps = {f"prior-{name}": cost * PRIOR_STEPS / 255 for name, cost in zip(TISSUES, costs, strict=True)}
 
-    _, grey, white = probabilities.data
-    from_grey, from_ventricles = (
-        distance_to(grid.holding(mask)) for mask in (grey > 0.3, found["lateral-ventricle"] > 0.5)
-    )
-    maps["deep-white"] = ramp(from_grey, 2, 4) * ramp(from_ventricles, 23, 21) * ramp(white, 0, 0.4)
-    maps["deep-white"] *= 1 - found["brainstem"]
     maps["ventricles"] = found["lateral-ventricle"]
     maps["intermingled"] = found["brainstem"] + sum(found[key] for key in NUCLEI if key != "caudate")
     return {name: grid.holding(values) for name, values in maps.items()} | _shares(found, tissues, grid)

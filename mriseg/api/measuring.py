@@ -12,7 +12,7 @@ from mriseg.api.result import Result, read_result
 from mriseg.errors import InputError
 from mriseg.io import Source, find_result, read_labels
 from mriseg.io.results.edited_labels import read_edited
-from mriseg.io.results.maps import CORTEX, LABELS, MASK, STRUCTURES, file_name
+from mriseg.io.results.maps import CORTEX, LABELS, LESIONS, MASK, STRUCTURES, file_name
 from mriseg.io.results.regions import REGIONS, REGIONS_TABLE_ENDING, read_regions
 from mriseg.io.results.store import finish_interrupted, revise, was_interrupted
 from mriseg.log import log
@@ -29,8 +29,8 @@ def measure(
 ) -> Result:
     """Bring a saved result's fractions, volumes and report up to date with its labels, in place, and return it.
 
-    A voxel whose label was changed counts as pure tissue, and the rest keep their fractions. The structures follow an
-    edit of the labels, and the labels an edit of the structures. An edited mask or edited parcels are refused.
+    A voxel whose label was changed counts as pure tissue, and the rest keep their fractions. The structures and
+    lesions follow an edit of the labels, and the labels an edit of either. An edited mask or parcels are refused.
 
     Parameters
     ----------
@@ -52,7 +52,9 @@ def measure(
     folder, saved = find_result(result)[0], read_result(result)
     own = folder / file_name(saved.stem, LABELS)
     unfinished = was_interrupted(folder, saved.stem)
-    paths = {key: folder / file_name(saved.stem, key) for key in (LABELS, STRUCTURES, CORTEX) if key in saved.maps}
+    paths = {
+        key: folder / file_name(saved.stem, key) for key in (LABELS, STRUCTURES, CORTEX, LESIONS) if key in saved.maps
+    }
     changed = unfinished or not all(map(Path.exists, paths.values())) or any(map(saved.was_changed, (*paths, MASK)))
     if labels is None and regions is None and not changed:
         return saved

@@ -10,15 +10,23 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
-from mriseg.api.remeasuring import cortex_complaint, has_painted_structures, mask_complaint, up_to_date
+from mriseg.api.remeasuring import (
+    cortex_complaint,
+    has_painted_lesions,
+    has_painted_structures,
+    mask_complaint,
+    up_to_date,
+)
 from mriseg.io import Layer, dseg_tsv_bytes, itksnap_labels_bytes, itksnap_workspace_bytes, publish
 from mriseg.io.description_file import description_bytes
 from mriseg.io.labels import labels_of
+from mriseg.io.lesion_table import lesion_table_bytes
 from mriseg.io.results.evidence_file import evidence_bytes
 from mriseg.io.results.maps import (
     ATYPICAL,
     CORTEX,
     LABELS,
+    LESIONS,
     MASK,
     STRUCTURES,
     UNCERTAINTY,
@@ -32,30 +40,30 @@ from mriseg.io.results.result_data import ResultData
 from mriseg.io.results.template_space import map_files
 from mriseg.io.structure_labels import lookup_table_bytes, parcel_labels, structure_labels
 from mriseg.log import log
-from mriseg.model.model import Model
 from mriseg.parallel import in_parallel, using_threads
 from mriseg.report.presentation import content_of
 
 MODEL_ENDING = "_model.json"
 EVIDENCE_ENDING = "_evidence.npz.gz"
 REPORT_ENDING = "_report.html"
+LESIONS_ENDING = "_lesions.tsv"
 THUMBNAIL_ENDING = "_thumbnail.jpg"
 WORKSPACE_ENDING = ".itksnap"
 
 # The endings of the files that `measure` writes again.
-FOLLOWING_THE_LABELS = ("_probseg.nii.gz", "_description.md", REPORT_ENDING, THUMBNAIL_ENDING)
+FOLLOWING_THE_LABELS = ("_probseg.nii.gz", "_description.md", LESIONS_ENDING, REPORT_ENDING, THUMBNAIL_ENDING)
 FOLLOWING_THE_REGIONS = (REPORT_ENDING,)  # its methods paragraph mentions them
 # Patterns for a cohort's .bidsignore.
 NOT_BIDS = (
     *("*.html", "*.itksnap", "*_labels.txt", "*_description.md", "*_summary.json", "*_model.json"),
     *("*_evidence.npz.gz", "*_uncertainty.nii.gz", "*_atypical.nii.gz", "*_thumbnail.jpg", "/figures", "*_kept-*"),
-    *("*_xfm.nii.gz", "*_regions.tsv", "*_regions.nii.gz", "*_mass.nii.gz"),
+    *("*_xfm.nii.gz", "*_regions.tsv", "*_regions.nii.gz", "*_mass.nii.gz", "*_lesions.tsv"),
 )
 
 
 def _writers(result: ResultData) -> dict[str, Callable[[], bytes]]:
     """By file name. The slowest come first, so that the threads finish together."""
-    stem, model = result.stem, result.model
+    stem, model, lesions = result.stem, result.model, result.typed_summary.lesions
     labels, evidence, warp = labels_of(model), result.evidence(), result.warp
     tissues = Layer(file_name(stem, LABELS), "tissues", "segmentation")
     content = cache(partial(content_of, result))
@@ -77,11 +85,12 @@ def _writers(result: ResultData) -> dict[str, Callable[[], bytes]]:
         **{file_name(stem, key): partial(image.encoded, result.grid, key) for key, image in images},
         stem + THUMBNAIL_ENDING: thumbnail,
         stem + MODEL_ENDING: lambda: model_bytes(model),
-        stem + WORKSPACE_ENDING: lambda: itksnap_workspace_bytes(labels, _layers(stem, model, tissues)),
+        stem + WORKSPACE_ENDING: lambda: itksnap_workspace_bytes(labels, _layers(result, tissues)),
         f"{stem}_dseg.tsv": lambda: dseg_tsv_bytes(labels),
         f"{stem}_labels.txt": lambda: itksnap_labels_bytes(labels),
         f"{stem}_description.md": lambda: description_bytes(stem, result.typed_summary),
         **_structure_writers(result),
+        **({stem + LESIONS_ENDING: partial(lesion_table_bytes, lesions.lesions)} if lesions else {}),
     }
 
 
@@ -94,7 +103,7 @@ def _structure_writers(result: ResultData) -> dict[str, Callable[[], bytes]]:
         (CORTEX, "cortex", parcel_labels(summary)),
     ):
         if labels:
-            layers = _layers(stem, result.model, Layer(file_name(stem, key), name, "segmentation"))
+            layers = _layers(result, Layer(file_name(stem, key), name, "segmentation"))
             writers |= {
                 f"{stem}_{key}.tsv": partial(lookup_table_bytes, labels, summary, with_lobes=key == CORTEX),
                 f"{stem}_desc-{name}_labels.txt": partial(itksnap_labels_bytes, labels),
@@ -144,6 +153,7 @@ def save_result(
     if result.has_new_fractions:
         redrawn += [file_name(stem, fraction_key(name)) for name in result.model.names]
         redrawn += [file_name(stem, CORTEX)] + ([] if has_painted_structures(result) else [file_name(stem, STRUCTURES)])
+        redrawn += [] if has_painted_lesions(result) else [file_name(stem, LESIONS)]
     hashes = {name: digest for name, digest in result.typed_summary.files.items() if name not in redrawn}
     summary = replace(result.typed_summary, files=hashes).as_json()
     notices = publish(
@@ -153,12 +163,13 @@ def save_result(
         log.warning(notice)
 
 
-def _layers(stem: str, model: Model, segmentation: Layer) -> list[Layer]:
-    first, *others = model.contrasts
+def _layers(result: ResultData, segmentation: Layer) -> list[Layer]:
+    stem, (first, *others) = result.stem, result.model.contrasts
     return [
         Layer(file_name(stem, corrected_key(first)), first, "main"),
         segmentation,
         *(Layer(file_name(stem, corrected_key(name)), name) for name in others),
+        *([Layer(file_name(stem, LESIONS), "lesions", colour_map="Hot")] if LESIONS in result.maps else []),
         Layer(file_name(stem, UNCERTAINTY), "uncertainty", colour_map="Hot"),
         Layer(file_name(stem, ATYPICAL), "atypical", colour_map="Hot"),
         Layer(file_name(stem, MASK), "brain mask"),

@@ -7,18 +7,22 @@ from typing import TypeVar
 
 import numpy as np
 
-from mriseg.api.summarising import labels_sha256, remeasured
+from mriseg.api.summarising import labels_sha256, remeasured, with_lesions
+from mriseg.atlas.atlas import WM
 from mriseg.errors import InputError
+from mriseg.io.lesion_mask import require_lesion_sized
 from mriseg.io.results.edited_labels import require_an_edit
 from mriseg.io.results.format_1 import with_stored_maps
 from mriseg.io.results.maps import (
     CORTEX,
     LABELS,
+    LESIONS,
     MASK,
     STRUCTURES,
     Map,
     file_name,
     fraction_key,
+    lesion_maps,
     spread_out,
     structure_maps,
 )
@@ -29,13 +33,14 @@ from mriseg.measures.edits import corrected
 from mriseg.measures.structure_edits import last_measured, numbers_of, tissue_labels
 from mriseg.measures.structures import Catalogue, divide
 from mriseg.model.labelling import Classification, classify
+from mriseg.model.lesions.predicate import are_lesions
 
 AnyResult = TypeVar("AnyResult", bound=ResultData)
 
 
 def up_to_date(result: AnyResult) -> AnyResult:
-    """The result itself, unless its labels or structures have been edited since they were last measured."""
-    painted = has_painted_structures(result)
+    """The result itself, unless its labels, structures or lesions have been edited since they were last measured."""
+    painted = has_painted_structures(result) or has_painted_lesions(result)
     if not (painted or result.was_changed(LABELS)):
         return result
     labels = result.maps[LABELS].stored()
@@ -46,6 +51,10 @@ def up_to_date(result: AnyResult) -> AnyResult:
 
 def has_painted_structures(result: ResultData) -> bool:
     return STRUCTURES in result.maps and result.was_changed(STRUCTURES)
+
+
+def has_painted_lesions(result: ResultData) -> bool:
+    return LESIONS in result.maps and result.was_changed(LESIONS)
 
 
 def with_labels(result: AnyResult, labels: np.ndarray, name: str, regions: Regions | None) -> AnyResult:
@@ -59,6 +68,9 @@ def with_labels(result: AnyResult, labels: np.ndarray, name: str, regions: Regio
     painted = None
     if has_painted_structures(result):
         labels, painted = _following_structures(result, labels, name, original)
+    outlined = None
+    if has_painted_lesions(result):
+        labels, outlined = _following_lesions(result, labels, original)
     voxels = corrected(model, evidence, original, positions, labels.ravel(order="F"))
     # A voxel that was added outside the mask is on the side, and in the regions, of the nearest one inside.
     evidence = evidence[measures.Voxels(voxels.positions, grid.shape, grid.affine).stand_ins(len(positions))]
@@ -69,11 +81,19 @@ def with_labels(result: AnyResult, labels: np.ndarray, name: str, regions: Regio
     if result.typed_summary.structures:
         own = None if painted is None else painted[voxels.positions]
         division = divide(model, evidence, voxels.labels, voxels.fractions, own)
-    summary = remeasured(result.typed_summary, model, voxels, division, found, labels, grid.voxel_ml)
+    is_lesion, redrawn = None, np.empty(0, int)
+    if evidence.lesions is not None:
+        ours = are_lesions(evidence.lesions) & (voxels.labels == model.labels[WM])
+        ours[len(positions) :] = False
+        is_lesion = ours if outlined is None else outlined[voxels.positions]
+        redrawn = np.flatnonzero(is_lesion != ours)
+    summary = remeasured(result.typed_summary, model, voxels, division, found, labels, redrawn, grid.voxel_ml)
+    summary = with_lesions(summary, evidence, division, is_lesion, voxels.positions, grid)
     if summary.edited_sha256 == result.typed_summary.edited_sha256:  # an earlier release's numbers stand until an edit
         summary = result.typed_summary
     summary = replace(summary, regions=regions.measured(model.names, voxels, grid.voxel_ml) if regions else None)
     maps = {**result.maps, LABELS: Map(lambda: labels), **structure_maps(division, voxels.positions, grid)}
+    maps |= lesion_maps(is_lesion, voxels.positions, grid)
     for key, shares in zip(map(fraction_key, model.names), voxels.fractions, strict=True):
         maps[key] = replace(maps[key], stored=partial(spread_out, shares, voxels.positions, grid))
     return replace(result, typed_summary=summary, maps=maps, stored_regions=lambda: regions, has_new_fractions=True)
@@ -94,12 +114,7 @@ def _following_structures(
     if not len(clashes):
         return labels, painted
 
-    def at_clashes(values: np.ndarray) -> np.ndarray:
-        return spread_out(values, positions, grid).ravel(order="F")[clashes]
-
-    saved = np.array([result.maps[fraction_key(each)].stored().ravel(order="F")[clashes] for each in model.names])
-    predicted = at_clashes(unedited)
-    before = last_measured(model, saved, np.array([at_clashes(row) for row in original.fractions]), predicted)
+    before, predicted = _earlier_labels(result, original, clashes)
     repainted = ~catalogue.allowed[before, painted[clashes]]
     if count := np.count_nonzero(repainted & (merged[clashes] != before)):
         raise InputError(
@@ -112,6 +127,33 @@ def _following_structures(
     labels = merged.reshape(grid.shape, order="F")
     require_an_edit(own_name, labels, positions, unedited)
     return labels, painted
+
+
+def _following_lesions(
+    result: ResultData, labels: np.ndarray, original: Classification
+) -> tuple[np.ndarray, np.ndarray]:
+    """The labels with white matter under the painted lesions, and those lesions as a flat image.
+
+    A lesion whose label has been changed since it was last measured follows that label, and is one no longer.
+    """
+    outlined, merged = result.maps[LESIONS].stored().ravel(order="F") > 0, labels.flatten(order="F")
+    require_lesion_sized(file_name(result.stem, LESIONS), int(outlined.sum()), len(original.classes))
+    clashes = np.flatnonzero(outlined & (merged != result.model.labels[WM]))
+    relabelled = merged[clashes] != _earlier_labels(result, original, clashes)[0]
+    outlined[clashes[relabelled]], merged[clashes[~relabelled]] = False, result.model.labels[WM]
+    return merged.reshape(labels.shape, order="F"), outlined
+
+
+def _earlier_labels(result: ResultData, original: Classification, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At the flat positions `wanted`, the labels as they were last measured, and as the predicates gave them."""
+    model, positions = result.model, result.evidence()[1]
+
+    def at_wanted(values: np.ndarray) -> np.ndarray:
+        return spread_out(values, positions, result.grid).ravel(order="F")[wanted]
+
+    saved = np.array([result.maps[fraction_key(each)].stored().ravel(order="F")[wanted] for each in model.names])
+    predicted = at_wanted(model.labels_for(original.classes))
+    return last_measured(model, saved, np.array([at_wanted(row) for row in original.fractions]), predicted), predicted
 
 
 def cortex_complaint(result: ResultData) -> str | None:

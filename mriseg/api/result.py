@@ -68,6 +68,11 @@ class Result(ResultData):
         return self._image(keys.CORTEX) if keys.CORTEX in self.maps else None
 
     @cached_property
+    def lesions(self) -> nib.Nifti1Image | None:
+        """1 in white-matter lesions, which `summary["lesions"]` lists. None without the shipped atlas."""
+        return self._image(keys.LESIONS) if keys.LESIONS in self.maps else None
+
+    @cached_property
     def intracranial_mask(self) -> nib.Nifti1Image | None:
         """What `icv_ml` measures, or None where that is unknown."""
         return self._image(keys.INTRACRANIAL) if keys.INTRACRANIAL in self.maps else None

@@ -5,21 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from mriseg.api.drawings import Drawings, follow_drawings
 from mriseg.api.result import Result
 from mriseg.api.subject import Images, Subject, read_subject, seeded
-from mriseg.api.summarising import summarise
+from mriseg.api.summarising import summarise, with_lesions
 from mriseg.describe.result_wording import vocabulary_record
 from mriseg.describe.vocabulary_file import VocabularySource, read_vocabulary, vocabulary_path
 from mriseg.errors import InputError, SegmentationError
 from mriseg.flags import Flag
-from mriseg.io import Source, read_labels
+from mriseg.io import Source, read_labels, read_mask
 from mriseg.io.atlas_reader import AtlasSource, read_atlas
 from mriseg.io.names import one_line
-from mriseg.io.results.maps import fresh_maps, structure_maps
+from mriseg.io.results.maps import fresh_maps, lesion_maps, structure_maps
 from mriseg.io.results.saved_model import ModelSource, SavedModel
 from mriseg.io.results.summary import FileRecord, Settings
 from mriseg.io.results.template_space import SPACE, TemplateSpace, check_space, fitted_field
-from mriseg.io.scribbles import read_strokes
 from mriseg.log import log
 from mriseg.measures.checks.plausibility import require_contrast
 from mriseg.measures.head_size import estimated_intracranial_ml
@@ -28,9 +28,9 @@ from mriseg.measures.volumes import measure
 from mriseg.model.ambiguity import ambiguity
 from mriseg.model.fitting import fit_model
 from mriseg.model.labelling import classify, gather_evidence
+from mriseg.model.lesions.predicate import are_lesions
 from mriseg.model.model import MOST_CLASSES, Classes, Mode, Model
 from mriseg.model.prototype_methods import DEFAULT_METHOD, EVIDENTIAL_METHOD, METHODS
-from mriseg.model.strokes import Strokes, with_strokes
 from mriseg.parallel import side_by_side, using_threads
 
 
@@ -43,6 +43,7 @@ def segment(
     method: str = DEFAULT_METHOD,
     model: ModelSource | None = None,
     scribbles: Source | None = None,
+    lesions: Source | None = None,
     vocabulary: VocabularySource | None = None,
     atlas: AtlasSource = True,
     space: str | None = None,
@@ -66,7 +67,10 @@ def segment(
     model
         A model file, or a result's `model`, to apply in place of learning one. It suits any gain, but one protocol.
     scribbles
-        Strokes on the first image's grid that correct the predicates: 1 CSF, 2 GM, 3 WM, or a new class's label.
+        Strokes on the first image's grid that correct the predicates: 1 CSF, 2 GM, 3 WM, or another label for
+        lesions or a new class.
+    lesions
+        A mask of white-matter lesions, drawn on any of the images, to use in place of those that would be found.
     vocabulary
         A TOML file of your own terms, or "radiological". It changes descriptions and explanations, and no label.
     atlas
@@ -102,7 +106,8 @@ def segment(
         files.append(vocabulary_path(vocabulary))
         terms = vocabulary_record(one_line(files[-1].name), read_vocabulary(vocabulary))
     painted = None if scribbles is None else read_labels(scribbles)
-    files += [painted.path] if painted and painted.path else []
+    outlined = None if lesions is None else read_mask(lesions, may_be_empty=True)
+    files += [volume.path for volume in (painted, outlined) if volume and volume.path]
     with using_threads(threads):
         rng = seeded(seed)
         subject = read_subject(images, mask, contrasts, chosen, rng)
@@ -115,13 +120,7 @@ def segment(
         else:
             log.info("Learning the predicates")
             learnt, flags = _fit(subject, classes, method, rng), []
-        strokes = None
-        if painted:
-            positions = subject.positions(subject.prepared.brain.mask)
-            strokes, stroke_flags = read_strokes(painted, subject.prepared, subject.grid, positions, learnt)
-            flags += stroke_flags
-            log.info("Following the strokes")
-            learnt = with_strokes(learnt, subject.prepared, strokes, rng)
+        learnt, drawings = follow_drawings(learnt, subject, painted, outlined, rng)
         settings = Settings(
             mask=None if mask is None else subject.records[-1],
             atlas=subject.prepared.brain.warp is not None,
@@ -132,8 +131,9 @@ def segment(
             method=None if saved else method,
             space=SPACE if space else None,
             scribbles=FileRecord(file=painted.name, sha256=painted.sha256) if painted else None,
+            lesions=FileRecord(file=outlined.name, sha256=outlined.sha256) if outlined else None,
         )
-        result = _apply(learnt, subject, settings, flags, strokes)
+        result = _apply(learnt, subject, settings, flags, drawings)
         return _with_template_space(result, name) if space else result
 
 
@@ -146,9 +146,9 @@ def _with_template_space(result: Result, name: str) -> Result:
     return replace(result, typed_summary=summary, template_space=lambda: mni)
 
 
-def _apply(model: Model, subject: Subject, settings: Settings, flags: list[Flag], strokes: Strokes | None) -> Result:
+def _apply(model: Model, subject: Subject, settings: Settings, flags: list[Flag], drawings: Drawings) -> Result:
     log.info("Labelling")
-    evidence = gather_evidence(model, subject.prepared)
+    evidence = gather_evidence(model, subject.prepared, drawings.lesions)
     classification = classify(model, evidence)
     positions = subject.positions(subject.prepared.brain.mask)
     brain = subject.prepared.brain
@@ -161,11 +161,13 @@ def _apply(model: Model, subject: Subject, settings: Settings, flags: list[Flag]
         return measure(model, evidence, classification.fractions, classification.atypical, voxel_ml, head)
 
     division, measures = side_by_side(lambda: divide(model, evidence, labels, classification.fractions), whole_measures)
-    flags = flags + (strokes.flags(labels) if strokes else [])
+    flags = flags + drawings.flags(labels)
     summary = summarise(subject, model, evidence, classification, division, measures, settings, flags)
+    is_lesion = None if evidence.lesions is None else are_lesions(evidence.lesions)
+    summary = with_lesions(summary, evidence, division, is_lesion, positions, subject.grid)
     masses = ambiguity(model, evidence, classification.classes) if settings.method == EVIDENTIAL_METHOD else {}
     maps = fresh_maps(subject.prepared, subject.grid, positions, model, classification, masses)
-    maps |= structure_maps(division, positions, subject.grid)
+    maps |= structure_maps(division, positions, subject.grid) | lesion_maps(is_lesion, positions, subject.grid)
     return Result(
         subject.stem,
         summary,

@@ -43,12 +43,17 @@ _SPELLINGS = {"t1": "T1w", "t1w": "T1w", "t2": "T2w", "t2w": "T2w", "pd": "PDw",
 @dataclass(frozen=True, eq=False)
 class Subject:
     stem: str
-    grid: Grid  # the first image's
+    grids: tuple[Grid, ...]  # each image's
     contrasts: tuple[str, ...]
     prepared: Prepared
     records: list[FileRecord]  # each input's file name and hash; the mask's is last
     paths: tuple[Path, ...]
     flags: tuple[Flag, ...]  # raised while reading
+
+    @property
+    def grid(self) -> Grid:
+        """The first image's, on which the results lie."""
+        return self.grids[0]
 
     def positions(self, mask: np.ndarray) -> np.ndarray:
         """Flat Fortran indices in `grid` of a working mask's voxels."""
@@ -140,7 +145,8 @@ def read_subject(
             )
         if not atlas and _correlation_ratio(values[0], line) < _LEAST_CORRELATION:  # with it, registration has checked
             raise InputError(f"{other.name}: is not in register with {first.name}; register it first; {_USE_COHORT}.")
-    return Subject(stem_of(first.name), grid, numbered_apart(names), prepared, records, tuple(paths), tuple(flags))
+    grids = (grid, *(own for _, own in others))
+    return Subject(stem_of(first.name), grids, numbered_apart(names), prepared, records, tuple(paths), tuple(flags))
 
 
 def _require_new_contrast(volume: Volume, earlier: list[FileRecord]) -> None:

@@ -13,15 +13,19 @@ from mriseg import __version__
 from mriseg.api.subject import Subject
 from mriseg.atlas.atlas import SIDES
 from mriseg.describe.details import details
+from mriseg.describe.lesions import drawn_sentence, lesion_sentence
 from mriseg.describe.result_wording import wording_of
 from mriseg.describe.sentences import sentence
 from mriseg.describe.structure_sentences import structure_sentences
 from mriseg.describe.survey import Survey
+from mriseg.describe.wording import Wording
 from mriseg.flags import Flag
+from mriseg.io import Grid
 from mriseg.io.results.summary import (
     ClassSummary,
     Corrections,
     InputImage,
+    LesionSummary,
     LobeSummary,
     ParcelSummary,
     Settings,
@@ -33,7 +37,9 @@ from mriseg.measures.checks.flagging import quality_flags
 from mriseg.measures.checks.image_quality import quality_numbers
 from mriseg.measures.checks.missing_brain import incomplete_parts
 from mriseg.measures.edits import Corrected
+from mriseg.measures.lesions import separate_lesions
 from mriseg.measures.structures import Division
+from mriseg.measures.volumes import Voxels
 from mriseg.model.evidence import Evidence
 from mriseg.model.labelling import Classification
 from mriseg.model.model import Model
@@ -67,7 +73,7 @@ def summarise(
     )
     wording, survey = wording_of(model, inputs, settings.vocabulary), Survey.of(model, evidence, classification)
     volumes_ml = {name: volume.ml for name, volume in volumes.items()}
-    checks = quality_flags(model, prepared, classification, volumes_ml, settings.mask is not None)
+    checks = quality_flags(model, prepared, evidence, classification, volumes_ml, settings.mask is not None)
     tissues = {
         entry.name: ClassSummary(
             label=model.labels[index],
@@ -83,6 +89,7 @@ def summarise(
     summary = Summary(
         tissues=tissues,
         measures=_rounded_measures(measures),
+        lesions=_lesion_summary(wording, evidence, settings),
         flags=(),
         flag_codes=(),
         quality={name: value and float(f"{value:.3g}") for name, value in quality_numbers(prepared).items()},
@@ -101,6 +108,33 @@ def summarise(
         return summary
     sentences, unknown = structure_sentences(wording, survey), incomplete_parts(prepared.brain)
     return _with_structures(summary, division, sentences, unknown, subject.grid.voxel_ml)
+
+
+def _lesion_summary(wording: Wording, evidence: Evidence, settings: Settings) -> LesionSummary | None:
+    if (look := evidence.lesion_look) is None:
+        return None
+    if settings.lesions:
+        return LesionSummary(seen_in=(), description=drawn_sentence(wording, settings.lesions.file))
+    used = sorted(np.flatnonzero(look.directions), key=lambda index: index != look.contrast)
+    seen_in = tuple(wording.model.contrasts[index] for index in used)
+    return LesionSummary(seen_in=seen_in, description=lesion_sentence(wording, look))
+
+
+def with_lesions(
+    summary: Summary,
+    evidence: Evidence,
+    division: Division | None,
+    is_lesion: np.ndarray | None,
+    positions: np.ndarray,
+    grid: Grid,
+) -> Summary:
+    """A copy with the load, the count and the table of the lesions, among the voxels at `positions` (n,)."""
+    if summary.lesions is None or division is None or is_lesion is None or evidence.left is None:
+        return summary
+    chosen = np.flatnonzero(is_lesion)
+    lesions = separate_lesions(Voxels(positions, grid.shape, grid.affine), chosen, division, evidence.left)
+    measures = {**summary.measures, "lesion_ml": rounded(len(chosen) * grid.voxel_ml), "lesion_count": len(lesions)}
+    return replace(summary, measures=measures, lesions=replace(summary.lesions, lesions=tuple(lesions)))
 
 
 def _with_structures(
@@ -149,22 +183,23 @@ def remeasured(
     division: Division | None,
     measures: Mapping[str, float | None],
     labels: np.ndarray,
+    redrawn: np.ndarray,
     voxel_ml: float,
 ) -> Summary:
-    """A copy of the summary with the volumes of `labels`."""
+    """A copy of the summary with the volumes of `labels`. The `redrawn` voxels joined or left the lesions by hand."""
     tissues = {
         name: replace(summary.tissues[name], volume_ml=volume.ml, volume_range_ml=volume.range_ml)
         for name, volume in _volumes(model, voxels, voxel_ml).items()
     }
     summary = replace(summary, tissues=tissues, measures=_rounded_measures(measures))
-    edited, moves = voxels.edited, b""
+    edited, moves = np.union1d(voxels.edited, redrawn), voxels.positions[redrawn].tobytes()
     if division:
         sentences = {name: entry.description for name, entry in summary.structures.items()}
         unknown = {name for name, entry in summary.structures.items() if entry.volume_ml is None}
         unknown |= {name for name, entry in summary.parcels.items() if entry.volume_ml is None}
         summary = _with_structures(summary, division, sentences, unknown, voxel_ml)
         edited = np.union1d(edited, division.moved)
-        moves = voxels.positions[division.moved].tobytes() + division.numbers[division.moved].tobytes()
+        moves += voxels.positions[division.moved].tobytes() + division.numbers[division.moved].tobytes()
     return replace(
         summary,
         edited=len(edited) > 0,
@@ -174,7 +209,7 @@ def remeasured(
 
 
 def labels_sha256(labels: np.ndarray, moves: bytes = b"") -> str:
-    """`moves` stands for the edits of structures that changed no tissue."""
+    """`moves` stands for the edits of structures and lesions that changed no tissue."""
     return hashlib.sha256(labels.tobytes(order="F") + moves).hexdigest()
 
 

@@ -114,9 +114,9 @@ class Atlas:
         return self._kept[names]
 
     def priors(self) -> Image:
-        """uint8: minus the log of each tissue's prior, in PRIOR_STEPS; and last where deep lesions are common."""
+        """uint8: minus the log of each tissue's prior, in PRIOR_STEPS."""
         if "priors" not in self._kept:
-            maps = [self.read_map(name) for name in (*(f"prior-{tissue}" for tissue in TISSUES), "deep-white")]
+            maps = [self.read_map(f"prior-{tissue}") for tissue in TISSUES]
             steps = [part.data if part.data.dtype == np.uint8 else np.rint(255 * part.data) for part in maps]
             self._kept["priors"] = maps[0].holding(np.array(steps, np.uint8))
         return self._kept["priors"]

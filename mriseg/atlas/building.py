@@ -124,7 +124,7 @@ def _prior_maps(probabilities: Image, depth: np.ndarray) -> dict[str, Image]:
     costs = np.minimum((costs - costs.min(axis=0)) * PRIOR_STEPS / 255, 1).astype(np.float32)
     maps = {f"prior-{name}": cost for name, cost in zip(TISSUES, costs, strict=True)}
     # Where lesions are common and where the tissues intermingle is known only of adult humans.
-    maps["deep-white"] = maps["intermingled"] = np.zeros_like(fluid)
+    maps["intermingled"] = np.zeros_like(fluid)
     maps["ventricles"] = fluid * (depth > VENTRICLE_DEPTH_MM)
     deep = probabilities.holding(grey / 2 + white).cropped(bounding_box(depth > VENTRICLE_DEPTH_MM))
     return {name: probabilities.holding(values) for name, values in maps.items()} | {"deep-template": deep}

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from mriseg.atlas.atlas import GM, SIDES, TISSUES, WM, Atlas
+from mriseg.atlas.atlas import GM, SIDES, WM, Atlas
 from mriseg.resampling import transformed, within
 
 DIRECTIONS = (("left side", "right side"), ("back", "front"), ("bottom", "top"))
@@ -15,7 +15,7 @@ _CEREBELLUM = ("cerebellar-cortex", "cerebellar-white")
 
 def regions_at(atlas: Atlas, points: np.ndarray) -> np.ndarray:
     """(n,) the index of the likeliest region at each of `points` (3, n)."""
-    tissues = atlas.priors().at(points)[: len(TISSUES)].argmin(axis=0)
+    tissues = atlas.priors().at(points).argmin(axis=0)
     shares = np.zeros((len(atlas.regions), points.shape[1]), np.float32)
     for row, region in zip(shares, atlas.regions, strict=True):
         if region not in atlas.main_regions:

@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from mriseg.cli.printing import format_volume, tell_of_structures
+from mriseg.cli.printing import format_volume, tell_of_lesions, tell_of_structures
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,9 +30,11 @@ def run(args: argparse.Namespace) -> None:
     elif args.regions and summary.regions:
         print(regions_table_text(summary.regions), end="")
     else:
-        volumes = result.volumes_ml | {name.removesuffix("_ml"): ml for name, ml in summary.measures.items()}
+        measured = {name.removesuffix("_ml"): ml for name, ml in summary.measures.items() if name.endswith("_ml")}
+        volumes = result.volumes_ml | measured
         volumes["edited"] = summary.edited_ml
         width = max(map(len, volumes))
         for name, volume in volumes.items():
             print(f"{name:<{width}}  {'n/a' if volume is None else f'{format_volume(volume)} mL':>10}")
+        tell_of_lesions(result.summary)
         tell_of_structures(result.structure_volumes_ml, result.stem)

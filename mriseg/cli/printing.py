@@ -6,6 +6,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Mapping
+from typing import Any
 
 _WIDEST_LINE = 100
 _NARROWEST_TEXT = 20
@@ -18,6 +19,13 @@ def format_volume(millilitres: float | None) -> str:
         return "n/a"
     decimals = max(1, 2 - math.floor(math.log10(millilitres))) if millilitres > 0 else 1
     return f"{millilitres:.{decimals}f}"
+
+
+def tell_of_lesions(summary: Mapping[str, Any]) -> None:
+    if lesions := summary["lesions"]:
+        count, load = summary["measures"]["lesion_count"], format_volume(summary["measures"]["lesion_ml"])
+        source = f"seen on {' and '.join(lesions['seen_in'])}" if lesions["seen_in"] else "as given"
+        logging.getLogger("mriseg").info(f"White-matter lesions, {source}: {count}, of {load} mL in all")
 
 
 def tell_of_structures(volumes_ml: Mapping[str, float | None], stem: str) -> None:

@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from mriseg.cli.printing import format_volume, print_entry, tell_of_structures
+from mriseg.cli.printing import format_volume, print_entry, tell_of_lesions, tell_of_structures
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,8 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--out", type=Path, metavar="DIR", help="default: STEM_mriseg beside the first image")
     parser.add_argument("--mask", type=Path, metavar="FILE", help="the brain; by default it is found")
     parser.add_argument(
-        "--scribbles", type=Path, metavar="FILE", help="strokes to follow: 1 CSF, 2 GM, 3 WM, other labels new classes"
+        "--scribbles",
+        type=Path,
+        metavar="FILE",
+        help="strokes: 1 CSF, 2 GM, 3 WM, others lesions or new classes",
     )
+    parser.add_argument("--lesions", type=Path, metavar="FILE", help="an expert's mask; by default they are found")
     add_options(parser)
 
 
@@ -73,9 +77,9 @@ def run(args: argparse.Namespace) -> None:
     stem = stem_of(first.name)
     out = args.out or first.parent / f"{stem}_mriseg"
     if first.exists():  # a mistyped image is the fault to report, not the folder beside it
-        inputs = [*args.images, args.mask, args.model, args.scribbles]
+        inputs = [*args.images, args.mask, args.model, args.scribbles, args.lesions]
         check_destination(out, stem, overwrite=args.overwrite, inputs=inputs)
-    result = segment(args.images, mask=args.mask, scribbles=args.scribbles, **options(args))
+    result = segment(args.images, mask=args.mask, scribbles=args.scribbles, lesions=args.lesions, **options(args))
     log = logging.getLogger("mriseg")
     log.info(f"Writing to {out}")
     result.save(out, overwrite=args.overwrite, threads=args.threads)
@@ -83,6 +87,7 @@ def run(args: argparse.Namespace) -> None:
     name_width, volume_width = max(map(len, volumes)), max(map(len, volumes.values()))
     for name, volume in volumes.items():
         print_entry(f"{name:<{name_width}}  {volume:>{volume_width}} mL  ", result.descriptions[name])
+    tell_of_lesions(result.summary)
     tell_of_structures(result.structure_volumes_ml, result.stem)
     for flag in result.flags:
         log.warning(flag)

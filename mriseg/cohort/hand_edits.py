@@ -12,7 +12,7 @@ from mriseg.errors import InputError, MrisegError
 from mriseg.io.images.stored_image import sha256_of
 from mriseg.io.results.destination import recorded_files
 from mriseg.io.results.finding import read_file_table
-from mriseg.io.results.maps import CORTEX, LABELS, MASK, STRUCTURES, file_name
+from mriseg.io.results.maps import CORTEX, LABELS, LESIONS, MASK, STRUCTURES, file_name
 from mriseg.io.results.store import finish_interrupted, has_edits, is_edited
 from mriseg.io.results.summary import read_summary
 
@@ -33,7 +33,7 @@ def hand_edits_of(out: Path, scan: CohortScan) -> HandEdits:
         hashes, supplied = recorded_files(read_file_table(path))
         measured = _measured_edit(path)
         edited = has_edits(labels, hashes, measured_as_edited=measured is not None)
-        others = (path.with_name(file_name(scan.stem, key)) for key in (STRUCTURES, CORTEX))
+        others = (path.with_name(file_name(scan.stem, key)) for key in (STRUCTURES, CORTEX, LESIONS))
         changed = [labels] * edited + [other for other in others if other.name in hashes and is_edited(other, hashes)]
         mask_is_new = is_edited(mask, hashes)
     except InputError:  # no result to correct; saving a new one keeps any file that it finds in its way

@@ -17,7 +17,7 @@ from mriseg.io.images.stored_image import sha256_of
 from mriseg.io.paths import absolute
 from mriseg.io.results.saved_model import SavedModel
 
-_OF_ONE_SCAN = ("mask", "scribbles")
+_OF_ONE_SCAN = ("mask", "scribbles", "lesions")
 
 
 class _OptionsPassed(Exception):

@@ -89,7 +89,7 @@ def _is_whole(summary: Path) -> bool:
 def _fingerprint(scan: CohortScan, *, by_content: bool) -> str:
     """It holds no folder's name, so a data set can be moved or copied."""
     marks: list[Any] = [scan.contrasts]
-    for source in (*scan.images, scan.mask, scan.scribbles):
+    for source in (*scan.images, scan.mask, scan.scribbles, *filter(None, [scan.lesions])):
         marks.append(source and source.name)
         with suppress(OSError):  # the scan then fails, with the reader's account of why
             for path in _files_of(source) if source else []:

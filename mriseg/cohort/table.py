@@ -40,6 +40,7 @@ _COLUMNS = {
     **DEFINITIONS,
     **QUALITY,
     "contrasts": "The contrasts that were used, joined by +. Compare only scans that have the same ones.",
+    "lesions_seen_in": "The contrasts that lesions were found on, joined by +, or `given`. Loads differ with them.",
     "images": "The names of the images that were used, joined by +.",
     "warnings": "What mriseg noticed while it read and wrote the scan's files.",
     "result": "The start of the result's file names, counted from this folder.",
@@ -101,6 +102,7 @@ def _measured(summary: Summary) -> Row:
         "flags": " ".join(summary.flags) or None,
         "flag_codes": " ".join(summary.flag_codes) or None,
         "contrasts": "+".join(entry.contrast for entry in summary.inputs),
+        "lesions_seen_in": summary.lesions and ("+".join(summary.lesions.seen_in) or "given"),
     }
 
 
@@ -137,6 +139,8 @@ def data_frame(rows: Sequence[Row]) -> "pd.DataFrame":
     def column(name: str, values: list[Any]) -> "pd.Series":
         if name in _YES_OR_NO:
             return pd.Series(values, dtype="boolean")
+        if name == "lesion_count":
+            return pd.Series(values, dtype="Int64")
         if name in _COLUMNS:
             return pd.Series(values, dtype=float if name.endswith("_ml") or name in QUALITY else None)
         known = [None if value is None or is_blank(str(value)) else value for value in values]

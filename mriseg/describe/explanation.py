@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from mriseg.atlas.atlas import WM
 from mriseg.cluster.fuzzy.clauses import Clause, Truths
 from mriseg.describe.decision import Decision
 from mriseg.describe.explanation_text import explanation_text
+from mriseg.describe.lesions import lesion_explanation
 from mriseg.describe.looks import commonest_region, has_own_maps
 from mriseg.describe.places import called, place_of
 from mriseg.describe.reasons import ALTERNATIVES, reason_for
@@ -18,6 +20,7 @@ from mriseg.describe.wording import Wording
 from mriseg.errors import InputError
 from mriseg.io import Grid
 from mriseg.model.evidence import Evidence
+from mriseg.model.lesions.predicate import are_lesions
 from mriseg.model.predicates import NEIGHBOURS
 from mriseg.model.uncertainty import uncertainty_of
 from mriseg.preprocess.registration.nonlinear import Warp
@@ -61,6 +64,7 @@ class Explainer:
             atlas_mm=None,
             predicates={},
             mixtures=[],
+            lesion=None,
         )
         if len(rows):
             # NumPy sums a lone column in another order than it does many, which could round a tie differently.
@@ -76,13 +80,13 @@ class Explainer:
         decimals = 1 if self.grid.spacing.min() > 0.3 else 3  # a mouse's voxels are a tenth of a millimetre
         decision = Decision(self.wording, evidence)
         winner = decision.rivals[0]
-        place = place_of(evidence, winner)
+        place, lesion = place_of(evidence, winner), lesion_explanation(self.wording, evidence)
         values = (None if math.isnan(value) else value for value in decision.intensities.tolist())
         return {
             "label": model.labels[winner],
             "tissue": model.names[winner],
             "runner_up": model.names[decision.runner_up],
-            "reason": reason_for(decision),
+            "reason": lesion["reason"] if lesion and lesion["is_lesion"] else reason_for(decision),
             "uncertainty": float(uncertainty_of(decision.evaluation, decision.shares)[0]),
             "intensities": dict(zip(model.contrasts, values, strict=True)),
             "place": place and place.phrase,
@@ -90,6 +94,7 @@ class Explainer:
             "atlas_mm": None if point is None else [round(mm, decimals) for mm in point.tolist()],
             "predicates": {name: _predicate(decision, index) for index, name in enumerate(model.names)},
             "mixtures": _mixtures(decision),
+            "lesion": lesion,
         }
 
 
@@ -167,4 +172,11 @@ def _intensity_text(decision: Decision, contrast: int, index: int) -> str:
     change = decision.excused[contrast, index]
     if change > 0:
         return f"{text}, or {ALTERNATIVES[wording.model.alternatives[index]]}"
+    if (
+        contrast == 0
+        and index != WM
+        and (findings := decision.evidence.lesions) is not None
+        and are_lesions(findings)[0]
+    ):
+        return f"{text}, and no lesion"
     return f"{text}, and not far beyond that" if change < 0 else text

@@ -16,6 +16,8 @@ def explanation_text(explanation: Mapping[str, Any]) -> str:
     term = predicates[explanation["tissue"]]["term"] if predicates else "background"
     cursor = tuple(index + 1 for index in voxel)
     lines = [f"Voxel {voxel}, or {cursor} in ITK-SNAP: {term}, label {explanation['label']}", explanation["reason"]]
+    if explanation["lesion"] and not explanation["lesion"]["is_lesion"]:
+        lines.append(explanation["lesion"]["reason"])
     if explanation["edited_label"] is not None:
         label = explanation["edited_label"]
         terms = {0: "background"} | {predicate["label"]: predicate["term"] for predicate in predicates.values()}
@@ -47,6 +49,8 @@ def _table(explanation: Mapping[str, Any]) -> list[str]:
     """Each predicate's interval of truth, largest share first, above those of its clauses. Mixtures follow."""
     ranks = {explanation["tissue"]: "winner, ", explanation["runner_up"]: "runner-up, "}
     rows = []
+    if (lesion := explanation["lesion"]) and lesion["is_lesion"]:
+        rows += [("", ""), (_interval(lesion["log_truth"]), f"lesion: {lesion['look']}")]
     ranked = sorted(explanation["predicates"].items(), key=lambda item: (item[0] not in ranks, -item[1]["score"]))
     for name, predicate in ranked:
         heading = (

@@ -27,8 +27,8 @@ def methods_paragraph(summary: Summary, model: Model, rates: Rates) -> str:
     images = f"{named}image{'s' if others else ''}"
     classes = listed([entry.long_name for entry in model.classes]) if model.mode is Mode.TISSUES else None
     unpainted = ", unless they looked like a painted class" if model.painted else ""
-    exceptions = "Lesion-like voxels counted as white matter, and vessels, membranes and cavities"
-    if model.atlas != SPACE and "FLAIR" not in model.contrasts:  # only the shipped atlas says where lesions are common
+    exceptions = "Lesions counted as white matter, and vessels, membranes and cavities"
+    if model.atlas != SPACE:  # only the shipped atlas says where an adult's white matter is
         exceptions = "Vessels, membranes and cavities counted"
     sentences = [
         f"The {images} {'were' if others else 'was'} segmented into "
@@ -45,6 +45,7 @@ def methods_paragraph(summary: Summary, model: Model, rates: Rates) -> str:
         if settings.scribbles
         else "",
         _labelling(model, rates),
+        _lesions(summary),
         f"{exceptions} as fluid{unpainted}." if model.alternatives else "",
         _structures(summary),
         f"{summary.edited_ml:.3g} mL of the labels were then corrected by hand, and counted as pure tissue."
@@ -82,6 +83,17 @@ def _labelling(model: Model, rates: Rates) -> str:
     return (
         f"{joined}, and mixtures of two classes had predicates built from the same functions. One evaluation of them "
         "gave each voxel's partial-volume fractions, which were summed for the volumes; the largest gave its label."
+    )
+
+
+def _lesions(summary: Summary) -> str:
+    if summary.lesions is None:
+        return ""
+    if not summary.lesions.seen_in:
+        return "White-matter lesions were taken from a supplied mask."
+    return (
+        f"White-matter lesions were found on {listed(summary.lesions.seen_in)}, as patches within white matter whose "
+        "intensity, learnt from the scan, no healthy tissue there explained."
     )
 
 

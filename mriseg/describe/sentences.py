@@ -1,5 +1,6 @@
 """Each class's predicate as one sentence, with the ranges of the functions that labelled this scan."""
 
+from mriseg.atlas.icbm152 import SPACE
 from mriseg.describe.regional_details import within
 from mriseg.describe.survey import Survey
 from mriseg.describe.wording import Wording, listed
@@ -16,7 +17,7 @@ def sentence(wording: Wording, survey: Survey, index: int) -> str:
     looks = listed([_intensity_clause(wording, survey, index, contrast) for contrast in wording.contrasts])
     prior = f" the atlas expects {wording.expected(index) if entry.label else 'it'} there," if entry.prior_power else ""
     predicate = f"A voxel is {wording.title(index)} if it is {looks},{prior} and its neighbours are alike."
-    if entry.alternative is None:
+    if entry.alternative is None or (entry.alternative is Alternative.LESION and wording.model.atlas != SPACE):
         return predicate
     unpainted = ", unless they look like a painted class" if wording.model.painted else ""
     return f"{predicate} {_ALTERNATIVES[entry.alternative].format(wording.tissue(index))}{unpainted}."

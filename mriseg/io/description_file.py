@@ -13,6 +13,9 @@ def description_bytes(stem: str, summary: Summary) -> bytes:
         blocks.append(f"## {_as_text(entry.term)}: label {entry.label}, {entry.volume_ml:.4g} mL")
         blocks.append(_as_text(entry.description))
         blocks.append("\n".join(f"- {_as_text(sentence)}" for sentence in entry.details))
+    if summary.lesions:
+        count, load = len(summary.lesions.lesions), _volume(summary.measures["lesion_ml"])
+        blocks += [f"## White-matter lesions: {count}, {load}", _as_text(summary.lesions.description)]
     if summary.structures:
         blocks.append("## Structures")
         blocks.append(

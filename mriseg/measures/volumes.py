@@ -17,7 +17,9 @@ DEFINITIONS = {
     "icv_ml": "Everything inside the skull; n/a unless the first image shows a whole skull and tells fluid from bone.",
     "etiv_ml": "Head size, estimated without the skull from the brain's convex hull, which spans the sulci.",
     "ventricles_ml": "CSF and choroid plexus in the lateral ventricles, without the tips of the temporal horns.",
-    "atypical_ml": "Voxels above 0.5 in the atypical map: lesions, tumour, vessels and non-brain in the mask.",
+    "lesion_ml": "White-matter lesions, which WM_ml includes. Compare only scans that have the same contrasts.",
+    "lesion_count": "The number of separate white-matter lesions.",
+    "atypical_ml": "Voxels above 0.5 in the atypical map: tumour, blood, artefacts, vessels and non-brain in the mask.",
     "GM_left_ml": "Grey matter to the left of the warped atlas's midline.",
     "GM_right_ml": "Grey matter to the right of the warped atlas's midline.",
     "WM_left_ml": "White matter to the left of the warped atlas's midline.",
@@ -64,7 +66,7 @@ def measure(
 ) -> dict[str, float | None]:
     """Each of DEFINITIONS, or None where it cannot be known, from the stored `fractions` (K, n) and `atypical` (n,).
 
-    `head` has the sizes of the head, which no edit changes.
+    `head` has the sizes of the head, which no edit changes. Lesions are measured apart, in lesions.py.
     """
     found: dict[str, float | None] = dict.fromkeys(DEFINITIONS)
     found |= {"icv_ml": head["icv_ml"], "etiv_ml": head["etiv_ml"]}

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mriseg.atlas.atlas import PRIOR_STEPS, Parcel, Region
+from mriseg.model.lesions.predicate import LesionLook
 from mriseg.model.local_functions import LocalFunctions
 from mriseg.model.model import INTENSITY_STEPS
 from mriseg.preprocess.anatomy import Anatomy
 
 NEVER = 255
 MISSING = np.iinfo(np.int16).min
-PER_VOXEL = ("intensities", "sites", "priors", "neighbours", "alternatives", "left", "parcels")
+PER_VOXEL = ("intensities", "sites", "priors", "neighbours", "alternatives", "lesions", "left", "parcels")
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Evidence:
     priors : (K, n) uint8, minus the log of each class's prior, in PRIOR_STEPS
     neighbours : (K, n) uint8, the share of the surrounding voxels that look like each class, out of 255
     alternatives : (a, n) uint8, minus the log of the truth of each of the model's alternatives, in PRIOR_STEPS
+    lesions : (n,) uint8, the Finding of the lesion predicate, whose `lesion_look` is learnt from the scan
     left : (n,) whether a voxel lies to the left of the atlas's midline
     parcels : (n,) uint8, the nearest of `parcel_names`, counted from 1
     """
@@ -55,6 +57,8 @@ class Evidence:
     priors: np.ndarray | None = None
     neighbours: np.ndarray | None = None
     alternatives: np.ndarray | None = None
+    lesions: np.ndarray | None = None
+    lesion_look: LesionLook | None = None
     left: np.ndarray | None = None
     parcels: np.ndarray | None = None
     parcel_names: tuple[Parcel, ...] = ()

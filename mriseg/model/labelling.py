@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mriseg.atlas.atlas import TISSUES
+from mriseg.model.alternatives import reconsidered, with_alternatives
 from mriseg.model.evidence import NEVER, Evidence, stored_intensities
-from mriseg.model.lesions_and_vessels import alternatives_of
+from mriseg.model.lesions.finding import Drawn
 from mriseg.model.local_functions import locate
 from mriseg.model.model import Model
 from mriseg.model.neighbours import neighbour_shares
@@ -32,14 +33,21 @@ class Classification:
     contested: np.ndarray  # (K, 2) voxels that each class could lose and gain, within the intervals of truth
 
 
-def gather_evidence(model: Model, prepared: Prepared) -> Evidence:
-    """The scan's evidence. What a voxel's neighbours look like is judged from their other clauses."""
+def first_look(model: Model, prepared: Prepared) -> tuple[Evidence, np.ndarray]:
+    """The evidence of each voxel's intensities and place, and the class (n,) that these alone make likeliest."""
     anatomy = prepared.anatomy
     evidence = Evidence(stored_intensities(prepared.values), *locate(model, anatomy, prepared.values))
     if anatomy:
         evidence = replace(evidence.placed_in(anatomy), priors=_priors(model, anatomy))
-        evidence = replace(evidence, alternatives=alternatives_of(model, evidence, anatomy, prepared.mask))
-    looks = np.concatenate(in_chunks(lambda part: likeliest_class(model, evidence[part]), len(evidence)))
+    return evidence, np.concatenate(in_chunks(lambda part: likeliest_class(model, evidence[part]), len(evidence)))
+
+
+def gather_evidence(model: Model, prepared: Prepared, drawn: Drawn | None = None) -> Evidence:
+    """The scan's evidence. What a voxel's neighbours look like is judged from their other clauses."""
+    anatomy, (evidence, looks) = prepared.anatomy, first_look(model, prepared)
+    if anatomy and model.alternatives:
+        evidence = with_alternatives(model, evidence, looks, anatomy, prepared.mask, drawn)
+        looks = reconsidered(model, evidence, looks)
     evidence = replace(evidence, neighbours=neighbour_shares(looks, len(model.classes), prepared.mask))
     return replace(evidence, rates=replace(evidence.rates, thin_csf=thin_csf_rate(model, evidence)))
 

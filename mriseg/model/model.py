@@ -81,6 +81,7 @@ class Model:
     atlas : the space of the atlas that scans are prepared with, if any
     regional_maps : by region; where a region has none, its class's `memberships` hold
     source_levels : (3, d) the provisional levels of the one scan whose fine detail the maps hold, if they hold any
+    painted_lesion : (d,) the median of the strokes that were painted on lesions, if any were
     """
 
     contrasts: tuple[str, ...]
@@ -91,6 +92,7 @@ class Model:
     atlas: str | None
     regional_maps: Mapping[str, RegionalMaps] = field(default_factory=dict)
     source_levels: np.ndarray | None = None
+    painted_lesion: np.ndarray | None = None
 
     @property
     def has_priors(self) -> bool:

@@ -13,10 +13,12 @@ from mriseg.cluster.fuzzy.clauses import Clause, Truths, conjunction
 from mriseg.cluster.fuzzy.logic import truest
 from mriseg.cluster.fuzzy.membership import interval_gaussian
 from mriseg.model.evidence import Evidence
+from mriseg.model.lesions.predicate import are_lesions
 from mriseg.model.model import Alternative, Model
 
 PRIOR, NEIGHBOURS = "place", "neighbours"  # the clauses' names in explanations
 VESSEL_COST = 5.0  # minus log truth; white matter's shoulder stops short of what is no tissue at all
+LESION_COST = 40.0  # more than the prior and the neighbours together can hold against white matter
 NEIGHBOURS_PRECISION = 12.0  # of the neighbours' guess at a mixture's share: that of a uniform draw
 STRANGER = 0.05  # a class can reach into a voxel although no neighbour is mostly of it
 LEAST_LENGTH = 6  # in squared widths, which the noise adds to the line between two classes
@@ -91,6 +93,9 @@ def evaluate(model: Model, evidence: Evidence) -> Evaluation:
             odds.append(log_odds)
             hosts.append(host)
 
+    if evidence.lesions is not None:
+        _exclude_lesions(evidence.lesions, lower, upper)
+
     def with_mixtures(logs: np.ndarray) -> np.ndarray:
         rows = np.empty((n_rows, len(evidence)), np.float32)
         rows[:n_classes] = logs
@@ -135,6 +140,14 @@ def _fill_pure(model: Model, evidence: Evidence, looks: _Looks, lower: np.ndarra
         for (_, alternative), truth in held:
             if alternative is Alternative.VESSEL:
                 bound[0, WM] -= (truth == 0) * np.float32(VESSEL_COST)
+
+
+def _exclude_lesions(findings: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> None:
+    """A lesion is wholly white matter, so every other content's first clause ends "and is no lesion"."""
+    lesions = np.flatnonzero(are_lesions(findings))
+    others = np.flatnonzero(np.arange(lower.shape[1]) != WM)[:, None]
+    for bound in (lower, upper):
+        bound[0, others, lesions] -= LESION_COST
 
 
 class _Line:

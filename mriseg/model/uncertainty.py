@@ -3,6 +3,7 @@
 import numpy as np
 
 from mriseg.model.evidence import Evidence
+from mriseg.model.lesions.predicate import are_lesions
 from mriseg.model.model import Model
 from mriseg.model.partial_volume import Shares
 from mriseg.model.predicates import Evaluation
@@ -44,4 +45,6 @@ def atypicality(model: Model, evidence: Evidence, evaluation: Evaluation, shares
         misfit -= np.einsum("kn,kn->n", priors, shares.fractions) * np.float32(PRIOR_WEIGHT)
     for truth in evidence.log_alternatives():
         np.maximum(misfit, REMARKABLE + 2 * truth, out=misfit)  # it counts as a tissue, but is no typical one
+    if evidence.lesions is not None:
+        misfit *= ~are_lesions(evidence.lesions)  # these fit a class of their own
     return np.clip((misfit - UNREMARKABLE) / (REMARKABLE - UNREMARKABLE), 0, 1)

@@ -30,7 +30,6 @@ class Anatomy:
     Attributes
     ----------
     priors : (3, n) uint8, minus the log of each tissue's prior, in PRIOR_STEPS
-    deep_white : (n,) where the atlas allows no grey matter, and lesions are common
     left : (n,) whether a voxel lies to the left of the atlas's midline
     parcels : (n,) uint8, the nearest of the atlas's parcels, counted from 1; None if it has none
     extents : of every region but each tissue's first
@@ -42,7 +41,6 @@ class Anatomy:
     atlas: Atlas
     warp: Warp
     priors: np.ndarray
-    deep_white: np.ndarray
     left: np.ndarray
     parcels: np.ndarray | None
     extents: dict[Region, Extent]
@@ -54,7 +52,7 @@ class Anatomy:
         """The atlas knows nothing of a pool of fluid. `distances` (n,) from its look are 1 for grey matter."""
         inside, priors = distances < 0.5, self.priors.copy()
         priors[:, inside] = np.array([0, POOL_COST, POOL_COST])[:, None] * PRIOR_STEPS
-        return replace(self, priors=priors, deep_white=self.deep_white & ~inside, pooled=distances < 0.25)
+        return replace(self, priors=priors, pooled=distances < 0.25)
 
     def of(self, voxels: np.ndarray) -> "Anatomy":
         """The anatomy of some distinct voxels, numbered in their order."""
@@ -64,7 +62,7 @@ class Anatomy:
         for region, extent in self.extents.items():
             kept = (own := numbers[extent.voxels]) >= 0
             extents[region] = Extent(own[kept], extent.shares[kept])
-        parts = {name: getattr(self, name)[..., voxels] for name in ("priors", "deep_white", "left", "cells")}
+        parts = {name: getattr(self, name)[..., voxels] for name in ("priors", "left", "cells")}
         return replace(self, extents=extents, parcels=None, pooled=None, **parts)
 
 
@@ -91,14 +89,13 @@ def carry_anatomy(atlas: Atlas, warp: Warp, mask: Image) -> Anatomy:
         inside = (shares >= LEAST_SHARE) & mask.data[box]
         return Extent(numbers[box][inside], np.rint(shares[inside]).astype(np.uint8))
 
-    def tissues() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]:
-        *priors, deep_white = atlas.priors().at(near_brain)
+    def tissues() -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        priors = atlas.priors().at(near_brain)
         left = (points.holding(points.data[0]).on_grid_of(mask) < 0)[mask.data]
         parcels = None
         if atlas.parcels:
             parcels = _at_nearest_node(on_lattice(_left_parcels(atlas, near_brain)), mask, LATTICE_MM) + ~left
-        in_deep_white = _at_nearest_node(on_lattice(deep_white > 128), mask, LATTICE_MM)
-        return np.stack([in_mask(prior) for prior in priors]), in_deep_white, left, parcels
+        return np.stack([in_mask(prior) for prior in priors]), left, parcels
 
     def regions() -> tuple[dict[Region, Extent], np.ndarray, np.ndarray]:
         others = (region for region in atlas.regions if region not in atlas.main_regions)

@@ -34,6 +34,7 @@ class Prepared:
     images: np.ndarray  # (d, shown voxels) bias-corrected but not denoised, in the file's units
     sample: Sample
     bias_field: BiasField
+    motions: tuple[np.ndarray, ...]  # from the first contrast's millimetres to each one's own
 
     @property
     def mask(self) -> Image:
@@ -45,12 +46,12 @@ def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> P
     first, shown = brain.scan, brain.with_margin()
     mask = first.image.holding(brain.mask)
 
-    def coregistered(other: Scan) -> np.ndarray:
+    def coregistered(other: Scan) -> tuple[np.ndarray, np.ndarray]:
         motion = find_motion(first, brain.mask, other, brain.affine_fit)
-        return resampled(other, motion, mask.holding(shown))
+        return motion, resampled(other, motion, mask.holding(shown))
 
-    volumes = [first.image.data, *in_parallel(coregistered, others)]
-    sample = draw_sample(volumes, mask, brain.atlas, brain.warp, rng, has_dark_fluid=first.has_dark_fluid)
+    motions, volumes = zip((np.eye(4), first.image.data), *in_parallel(coregistered, others), strict=True)
+    sample = draw_sample([*volumes], mask, brain.atlas, brain.warp, rng, has_dark_fluid=first.has_dark_fluid)
     bias_field = estimate_bias_field(sample, mask.shape)
     levels = bias_field.levels
     units = np.abs(levels.centres[1:]).mean(axis=0)
@@ -86,4 +87,4 @@ def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> P
         anatomy = carry_anatomy(brain.atlas, warp, mask)
         if pools := bias_field.pools:
             anatomy = anatomy.with_pools(pools.distances(np.argwhere(brain.mask).T, first.image.data[brain.mask]))
-    return Prepared(brain, values, anatomy, units, zeros, contrast_weights, shown, images, sample, bias_field)
+    return Prepared(brain, values, anatomy, units, zeros, contrast_weights, shown, images, sample, bias_field, motions)

@@ -24,6 +24,7 @@ _MEASURE_TITLES = {
     "icv_ml": "Intracranial",
     "etiv_ml": "Estimated intracranial",
     "ventricles_ml": "Lateral ventricles",
+    "lesion_ml": "White-matter lesions",
     "atypical_ml": "Atypical",
 }
 _HEADROOM = 1.1  # so that the brightest tissue is not a flat white
@@ -66,7 +67,7 @@ def _measures(summary: Summary) -> list[Measure]:
     volumes = summary.measures
     rows = [Measure(title, volumes[name], DEFINITIONS[name]) for name, title in _MEASURE_TITLES.items()]
     for name, definition in DEFINITIONS.items():
-        if name not in _MEASURE_TITLES and volumes[name] is not None:
+        if name.endswith(("_left_ml", "_right_ml")) and volumes[name] is not None:
             part, side, _ = name.split("_")
             term = summary.tissues[part].term if part in summary.tissues else part
             rows.append(Measure(f"{_MEASURE_TITLES.get(f'{part}_ml', term)}, {side}", volumes[name], definition))
@@ -116,6 +117,7 @@ def _facts(summary: Summary, grid: Grid) -> list[tuple[str, str]]:
     settings = summary.settings
     files = [(image.contrast, image.file) for image in summary.inputs]
     others = {"Mask": settings.mask, "Model": settings.model, "Scribbles": settings.scribbles}
+    others |= {"Lesions": settings.lesions}
     files += [(heading, record.file) for heading, record in others.items() if record]
     shape, spacing = " by ".join(map(str, grid.shape)), " by ".join(f"{size:.3g}" for size in grid.spacing)
     return [

@@ -28,6 +28,7 @@ class CohortScan:
     scribbles: Path | None = None
     extra: tuple[tuple[str, str], ...] = ()  # the user's own columns, as typed
     bids_folder: Path | None = None
+    lesions: Path | None = None
 
     @property
     def folder(self) -> Path:
@@ -37,7 +38,7 @@ class CohortScan:
     @property
     def keywords(self) -> dict[str, Any]:
         """What this scan adds to the cohort's options: `segment(scan.images, **options | scan.keywords)`."""
-        own = {"contrasts": self.contrasts, "mask": self.mask, "scribbles": self.scribbles}
+        own = {"contrasts": self.contrasts, "mask": self.mask, "scribbles": self.scribbles, "lesions": self.lesions}
         return {name: value for name, value in own.items() if value}
 
 
@@ -50,7 +51,7 @@ def kept_apart(scans: Sequence[CohortScan], root: Path) -> list[CohortScan]:
     counts = Counter(scan.stem.casefold() for scan in scans)
 
     def marked(scan: CohortScan) -> CohortScan:
-        files = [*scan.images, *filter(None, [scan.mask, scan.scribbles])]
+        files = [*scan.images, *filter(None, [scan.mask, scan.scribbles, scan.lesions])]
         places = [(path.relative_to(root) if path.is_relative_to(root) else path).as_posix() for path in files]
         digest = hashlib.sha256(ascii((scan.subject, scan.session, places)).encode()).hexdigest()
         return replace(scan, stem=f"{scan.stem}-{digest[:8]}")

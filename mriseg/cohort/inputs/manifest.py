@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from mriseg.cohort.inputs.entry import CONTRASTS, CohortScan, contrast_called, kept_apart, safe_stem, some_of
 from mriseg.io.names import split_extension
@@ -15,6 +16,7 @@ from mriseg.log import log
 _SUBJECT_KEYS = ("subject", "participant_id", "subject_id", "participant")
 _SESSION_KEYS = ("session", "session_id")
 _DRAWINGS = {"mask": "mask", "brainmask": "mask", "scribbles": "scribbles", "scribble": "scribbles"}
+_DRAWINGS |= dict.fromkeys(["lesion", "lesions", "lesionmask", "lesionsmask"], "lesions")
 _IDLE_WORDS = re.compile(r"[\W_]|weighted|filename|file|path|image|img|scan|nifti|nii|mri|dicom|folder|dir")
 
 
@@ -39,20 +41,19 @@ def manifest_scans(path: Path, contrasts: Sequence[str]) -> list[CohortScan]:
             session = "" if is_blank(row.get(session_key, "")) else row[session_key]
             images = {name: image for name, key in columns.items() if (image := sheet.path(row[key]))}
             stem = f"sub-{subject.removeprefix('sub-')}" + (f"_ses-{session.removeprefix('ses-')}" if session else "")
-            mask, scribbles = (
-                sheet.path(row[roles[role]]) if role in roles else None for role in ("mask", "scribbles")
-            )
+            drawings: dict[str, Any] = {
+                role: sheet.path(row[roles[role]]) for role in _DRAWINGS.values() if role in roles
+            }
             extra = tuple((sheet.titles[key], _without_home(row[key])) for key in carried)
-            scans.append(
-                CohortScan(subject, session, safe_stem(stem), (*images.values(),), (*images,), mask, scribbles, extra)
-            )
+            stem = safe_stem(stem)
+            scans.append(CohortScan(subject, session, stem, (*images.values(),), (*images,), **drawings, extra=extra))
         scans = kept_apart(scans, sheet.file.parent)
         _refuse_repeats(dict(zip(sheet.rows, scans, strict=True)))
     return scans
 
 
 def _roles(sheet: Sheet, contrasts: Sequence[str]) -> dict[str, str]:
-    """The column of each usual contrast, the mask and the scribbles. `T2` or `PD` is one only if it holds images."""
+    """The column of each usual contrast and each drawing. `T2`, `PD` or `lesions` is one only if it holds images."""
     roles = {role: key_of(role) for role in (*CONTRASTS, "mask", "scribbles") if key_of(role) in sheet.titles}
     asked_for = set(map(key_of, contrasts))
     near: dict[str, str] = {}
@@ -109,6 +110,7 @@ def _refuse_repeats(scans: Mapping[int, CohortScan]) -> None:
             if (other := scans[earlier].subject).removeprefix("sub-") != scan.subject.removeprefix("sub-"):
                 cause = f"lines {earlier} and {line} give {image.name} to both {other} and {scan.subject}"
                 raise Unusable(cause, "correct the path of one")
-        files = tuple(os.path.realpath(path) if path else None for path in (*scan.images, scan.mask, scan.scribbles))
+        given = (*scan.images, scan.mask, scan.scribbles, scan.lesions)
+        files = tuple(os.path.realpath(path) if path else None for path in given)
         if scan.images and (earlier := by_files.setdefault(files, line)) != line:
             raise Unusable(f"lines {earlier} and {line} give the same files to two visits", "correct the path of one")

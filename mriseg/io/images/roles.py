@@ -31,15 +31,15 @@ def read_scan(source: Source) -> Volume:
     return volume
 
 
-def read_mask(source: Source) -> Volume:
+def read_mask(source: Source, *, may_be_empty: bool = False) -> Volume:
     """A mask, with boolean `data`: voxels above 0, or above one half if the values are probabilities."""
     volume = read_volume(source)
     with naming(volume.name):
         inside = volume.data > 0
         values = volume.data.T[inside.T]
-        if not values.size:
+        if not (values.size or may_be_empty):
             raise Unusable("the mask is empty", "give one that is above 0 inside the brain")
-        if values.min() < 0.5 < values.max() < 1 + _LABEL_ROUNDING:
+        if values.size and values.min() < 0.5 < values.max() < 1 + _LABEL_ROUNDING:
             flag = Flag(Code.MASK, "the mask holds probabilities, so it is cut at 0.5").about(volume.name)
             return replace(volume, data=volume.data >= 0.5, flags=(*volume.flags, flag))
         return replace(volume, data=inside)

@@ -14,7 +14,7 @@ from mriseg.io.names import one_line, split_extension
 from mriseg.io.results.finding import PLAN_NAME, STAGING_ENDING, SUMMARY_ENDING, read_file_table
 
 # A run that is given its mask or model would only write the same thing back, so the input can stand in for it.
-_ENDINGS_THAT_AN_INPUT_CAN_SUPPLY = ("_desc-brain_mask.nii.gz", "_model.json")
+_ENDINGS_THAT_AN_INPUT_CAN_SUPPLY = ("_desc-brain_mask.nii.gz", "_label-lesion_mask.nii.gz", "_model.json")
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from mriseg.io.refusal import Unusable, naming, require_content
 from mriseg.io.results.formats import VERSION_KEY, Stored, stamped, upgraded
 from mriseg.io.results.typed_json import from_json, to_json
 from mriseg.model.evidence import PER_VOXEL, Evidence, Rates
+from mriseg.model.lesions.predicate import Finding, LesionLook
 from mriseg.model.local_functions import NO_REGION, LocalFunctions, locate
 from mriseg.model.model import Model
 from mriseg.preprocess.registration.nonlinear import Warp
@@ -33,6 +34,7 @@ class _Constants:
     rates: Rates
     regions: tuple[Region, ...] = ()
     parcel_names: tuple[Parcel, ...] = ()
+    lesion_look: LesionLook | None = None
 
 
 def storable_warp(warp: Warp, brain: Image) -> Warp:
@@ -49,7 +51,7 @@ def evidence_bytes(evidence: Evidence, positions: np.ndarray, warp: Warp | None 
     arrays["first_sites"] = first = evidence.sites.min(axis=1, keepdims=True)
     packed = np.empty(evidence.sites.shape, np.min_scalar_type((evidence.sites.max(axis=1) - first[:, 0]).max()))
     arrays["sites"] = np.subtract(evidence.sites, first, out=packed, casting="unsafe")
-    constants = _Constants(evidence.rates, evidence.regions, evidence.parcel_names)
+    constants = _Constants(evidence.rates, evidence.regions, evidence.parcel_names, evidence.lesion_look)
     arrays["constants"] = np.array(json.dumps(to_json(constants)).encode())
     if warp:
         arrays |= zip(_WARP_KEYS, (warp.affine, warp.shift.data.astype(np.float16), warp.shift.affine), strict=True)
@@ -80,6 +82,7 @@ def read_evidence(path: Path, model: Model, n_voxels: int) -> tuple[Evidence, np
         warp = _warp(*(arrays.pop(key) for key in _WARP_KEYS)) if arrays.keys() >= set(_WARP_KEYS) else None
         fits = _fits_grid(steps, n_voxels) and _fits_model(arrays, model, len(steps))
         fits = fits and np.max(arrays.get("parcels", 0)) <= len(constants.parcel_names)
+        fits = fits and _lesions_are_sound(arrays.get("lesions"), constants.lesion_look, len(model.contrasts))
         if not (fits and _are_sound(functions, arrays["sites"], len(model.contrasts), len(constants.regions))):
             raise Unusable("does not match the model and the images beside it", _REMEDY)
     evidence = Evidence(functions=functions, **arrays)
@@ -112,8 +115,16 @@ def _fits_model(arrays: dict[str, np.ndarray], model: Model, count: int) -> bool
     }
     if model.has_priors:
         wanted |= {"priors": (np.uint8, each_class), "alternatives": (np.uint8, (len(model.alternatives), count))}
-    wanted |= {name: (kind, (count,)) for name, kind in (("left", bool), ("parcels", np.uint8)) if name in arrays}
+    optional = {"left": bool, "parcels": np.uint8, "lesions": np.uint8}
+    wanted |= {name: (kind, (count,)) for name, kind in optional.items() if name in arrays}
     return {name: (array.dtype, array.shape) for name, array in arrays.items()} == wanted
+
+
+def _lesions_are_sound(findings: np.ndarray | None, look: LesionLook | None, n_contrasts: int) -> bool:
+    if findings is None or look is None:
+        return findings is look
+    shaped = 0 <= look.contrast < len(look.directions) == n_contrasts and len(look.centres) > 0
+    return shaped and look.centre != look.edge and findings.max() <= max(Finding)
 
 
 def _are_sound(functions: LocalFunctions, sites: np.ndarray, n_contrasts: int, n_regions: int) -> bool:

@@ -56,8 +56,10 @@ def _add_flag_codes(summary: Content) -> Content:
 
 
 def _add_codes_and_head_size(summary: Content) -> Content:
-    """The estimate of the head's size, like the structures, comes only from segmenting again."""
-    return _add_flag_codes(summary) | {"measures": summary["measures"] | {"etiv_ml": None}}
+    """The estimate of the head's size, like the structures and lesions, comes only from segmenting again."""
+    return _add_flag_codes(summary) | {
+        "measures": summary["measures"] | dict.fromkeys(["etiv_ml", "lesion_ml", "lesion_count"])
+    }
 
 
 def _name_the_atlas(model: Content) -> Content:

@@ -24,6 +24,7 @@ from mriseg.resampling import Image
 
 LABELS, MASK, UNCERTAINTY, ATYPICAL = "dseg", "desc-brain_mask", "uncertainty", "atypical"
 STRUCTURES, CORTEX, INTRACRANIAL = "desc-structures_dseg", "desc-cortex_dseg", "desc-intracranial_mask"
+LESIONS = "label-lesion_mask"
 _IMAGE_STEPS = 1024  # corrected images keep a thousandth of the tissue's level, and so compress well
 
 
@@ -107,6 +108,10 @@ def structure_maps(division: Division | None, positions: np.ndarray, grid: Grid)
     )
 
 
+def lesion_maps(is_lesion: np.ndarray | None, positions: np.ndarray, grid: Grid) -> dict[str, Map]:
+    return {} if is_lesion is None else {LESIONS: Map(partial(spread_out, is_lesion.view(np.uint8), positions, grid))}
+
+
 def saved_maps(folder: Path, stem: str, model: Model, grid: Grid, summary: Summary) -> dict[str, Map]:
     def read(key: str, slope: float | None) -> np.ndarray:
         path = folder / file_name(stem, key)
@@ -115,7 +120,7 @@ def saved_maps(folder: Path, stem: str, model: Model, grid: Grid, summary: Summa
         if key in named:
             return read_named_labels(path, named[key], grid)
         volume = read_volume(path)
-        if key in (MASK, INTRACRANIAL):  # another program may have saved it
+        if key in (MASK, INTRACRANIAL, LESIONS):  # another program may have saved it
             return (in_order_of(volume, grid) > 0).view(np.uint8)
         if (values := volume.data).shape != grid.shape:
             raise InputError(f"{volume.name}: is not on the result's grid; segment the scan again.")
@@ -128,6 +133,7 @@ def saved_maps(folder: Path, stem: str, model: Model, grid: Grid, summary: Summa
     }
     keys = [*slopes, *map(corrected_key, model.contrasts), *filter(named.get, named)]
     keys += [INTRACRANIAL] if file_name(stem, INTRACRANIAL) in summary.files else []
+    keys += [LESIONS] if summary.lesions else []
     return {key: Map(partial(read, key, slopes.get(key)), slopes.get(key)) for key in keys}
 
 

@@ -36,6 +36,7 @@ def model_bytes(model: Model) -> bytes:
         "contrast_weights": model.contrast_weights,
         "regional_maps": {key: _maps_json(maps) for key, maps in model.regional_maps.items()},
         "source_levels": model.source_levels,
+        "painted_lesion": model.painted_lesion,
         "codebooks": [asdict(codebook) for codebook in model.codebooks],
     }
     return (json.dumps(stamped(Stored.MODEL, content), default=np.ndarray.tolist, allow_nan=False) + "\n").encode()
@@ -72,7 +73,8 @@ def model_from(content: dict[str, Any]) -> Model:
         raise ValueError("its atlas must be a name, and its regional maps a table")
     maps = {key: _maps(stored, len(contrasts)) for key, stored in content["regional_maps"].items()}
     levels = _array(content, "source_levels", (len(TISSUES), shape[1]), -1e3) if content.get("source_levels") else None
-    model = Model(contrasts, classes, memberships, contrast_weights, codebooks, content["atlas"], maps, levels)
+    lesion = _array(content, "painted_lesion", shape[1:], -1e3) if content.get("painted_lesion") else None
+    model = Model(contrasts, classes, memberships, contrast_weights, codebooks, content["atlas"], maps, levels, lesion)
     if len({label for label in model.labels if type(label) is int and 0 < label <= LARGEST_LABEL}) < len(classes):
         raise ValueError(f"its labels must be distinct, from 1 to {LARGEST_LABEL}")
     if model.mode is Mode.TISSUES and not all(

@@ -19,7 +19,7 @@ from mriseg.io.whole_file import try_writing_in, writing_to
 Inputs: TypeAlias = Iterable[str | os.PathLike[str] | None]
 
 _LABELS_ENDING = "_dseg.nii.gz"
-_STRUCTURES_ENDING = "_desc-structures_dseg.nii.gz"
+_EDITABLE_ENDINGS = ("_desc-structures_dseg.nii.gz", "_label-lesion_mask.nii.gz")
 _READ_BACK = (".nii.gz", "_model.json")  # these carry an edit into a copy; the other files are made afresh
 _CHECK_OR_MOVE = "check its space and permissions, or choose another with -o"
 
@@ -92,7 +92,7 @@ def revise(
     """Replace some files of the result whose summary is `before`, or with None set them aside. Returns notices.
 
     The labels keep the hash that they had before any edit, so that a later run never takes edited ones for its own.
-    Edited structures get a hash that no image has, so that even putting the first file back counts as an edit.
+    Edited structures and lesions get a hash that no image has, so that even putting the first file back is an edit.
     """
     destination = _destination(folder, stem, inputs)
     with writing_to(destination.folder, _CHECK_OR_MOVE), locked(destination):
@@ -105,8 +105,9 @@ def revise(
             name: new for name, new in contents.items() if not destination.unchanged(name, {name: [hashes[name]]})
         }
         hashes.pop(stem + _LABELS_ENDING, None)
-        if (structures := stem + _STRUCTURES_ENDING) in table and is_edited(folder / structures, table):
-            hashes[structures] = hashlib.sha256(b"").hexdigest()
+        for name in (stem + ending for ending in _EDITABLE_ENDINGS):
+            if name in table and is_edited(folder / name, table):
+                hashes[name] = hashlib.sha256(b"").hexdigest()
         leaving = {name for name in changes.keys() & table.keys() if changes[name] is None}
         table = {name: digest for name, digest in table.items() if name not in leaving} | hashes
         if not contents and replace(after, files=table) == before:

@@ -15,6 +15,7 @@ from mriseg.flags import Flag
 from mriseg.io.refusal import Unusable, naming
 from mriseg.io.results.formats import Stored, read_stored, stamped
 from mriseg.io.results.typed_json import OTHER_KEYS, Mismatch, from_json, to_json
+from mriseg.measures.lesions import Lesion
 from mriseg.measures.volumes import DEFINITIONS
 from mriseg.model.model import Classes, Model
 from mriseg.model.prototype_methods import METHODS
@@ -25,6 +26,7 @@ _LARGEST_REGION_INDEX = 2**24 - 1  # the float32 image of regions holds whole nu
 
 Number = Annotated[float, lambda value: abs(value) <= _LARGEST_NUMBER]
 Millilitres = Annotated[float, lambda value: 0 <= value <= _LARGEST_NUMBER]
+Count = Annotated[int, lambda value: value >= 0]
 RegionIndex = Annotated[int, lambda value: 0 < value <= _LARGEST_REGION_INDEX]
 MethodName = Annotated[str, lambda value: value in METHODS]
 
@@ -77,6 +79,13 @@ class LobeSummary:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LesionSummary:
+    seen_in: tuple[str, ...]  # the contrasts that they were found on, the main one first; none if they were given
+    description: str
+    lesions: tuple[Lesion, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class RegionRow:
     index: RegionIndex
     name: str | None
@@ -118,15 +127,17 @@ class Settings:
     method: MethodName | None  # None if a saved model was applied
     space: str | None = None
     scribbles: FileRecord | None
+    lesions: FileRecord | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
     tissues: Mapping[str, ClassSummary]
-    measures: Mapping[str, Millilitres | None]
-    structures: Mapping[str, StructureSummary] = field(default_factory=dict)  # format 1 has none of these three
+    measures: Mapping[str, Count | Millilitres | None]
+    structures: Mapping[str, StructureSummary] = field(default_factory=dict)  # format 1 has none of these four
     lobes: Mapping[str, LobeSummary] = field(default_factory=dict)
     parcels: Mapping[str, ParcelSummary] = field(default_factory=dict)
+    lesions: LesionSummary | None = None
     edited: bool = False
     edited_ml: Millilitres = 0.0
     edited_sha256: str | None = None  # of the labels; it tells one edit from another of the same size

@@ -1,4 +1,4 @@
-"""Flags for a head whose proportions no skull has, and for patches that are no tissue."""
+"""Flags for a head whose proportions no skull has, for patches that are no tissue, and for one-sided lesions."""
 
 import numpy as np
 
@@ -12,7 +12,8 @@ _LEAST_IN_VIEW = 0.8  # of the brain, for its proportions to be known
 _AXES = ("side to side", "front to back", "top to bottom")
 _FILLED = 0.5  # of a 4 mm cell; vessels, membranes and misplaced borders are thinner
 _LEAST_DEPTH_MM = 5  # below the surface, where the mask's errors do not reach
-_LEAST_PATCHES = 0.01  # of the mask; the lesions of ordinary old age are less
+_LEAST_PATCHES = 0.01  # of the mask
+_LEAST_ONE_SIDED_ML, _MOST_ON_THE_OTHER_SIDE = 10, 0.25  # multiple sclerosis and ageing affect both sides
 
 
 def proportion_flags(brain: Brain) -> list[Flag]:
@@ -49,6 +50,23 @@ def patch_flags(prepared: Prepared, atypical: np.ndarray) -> list[Flag]:
     place = parts_of_brain(anatomy.atlas, points) or side_of_brain(anatomy.atlas, points)
     sentence = (
         f"Thick patches of {format_ml(count * scan.image.voxel_ml / scan.magnification**3)}, mostly in {place}, fit "
-        "no tissue well (lesions, tumour or an artefact); see the atypical map."
+        "no tissue well (tumour, blood or an artefact); see the atypical map."
+    )
+    return [Flag(Code.ATYPICAL, sentence)]
+
+
+def one_sided_lesion_flags(prepared: Prepared, lesions: np.ndarray) -> list[Flag]:
+    """Oedema and infarcts look like any other of the `lesions` (n,), but lie on one side."""
+    anatomy = prepared.anatomy
+    assert anatomy
+    fewer, more = sorted((np.flatnonzero(lesions & side) for side in (anatomy.left, ~anatomy.left)), key=len)
+    load_ml = len(more) * prepared.mask.voxel_ml
+    if load_ml < _LEAST_ONE_SIDED_ML or len(fewer) > _MOST_ON_THE_OTHER_SIDE * len(more):
+        return []
+    points = anatomy.cell_points[:, np.unique(anatomy.cells[more])]
+    place = parts_of_brain(anatomy.atlas, points) or side_of_brain(anatomy.atlas, points)
+    sentence = (
+        f"Lesions of {format_ml(load_ml)} lie on one side, mostly in {place}, as the oedema round a tumour or an "
+        "infarct does; see the lesion mask before using the load."
     )
     return [Flag(Code.ATYPICAL, sentence)]
