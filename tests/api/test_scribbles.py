@@ -11,7 +11,7 @@ from mriseg.atlas.icbm152 import REGIONS
 
 from phantom import dice, make_phantom, voxels
 
-LESION = 7
+BLEED = 7
 TISSUE_OF = {region.key: region.tissue for region in REGIONS}
 NAMES = ("CSF", "GM", "WM", "class7")
 
@@ -24,50 +24,50 @@ def strokes(regions, count=60):
 
 
 @pytest.fixture(scope="module")
-def lesion(phantom):
+def bleed(phantom):
     deep = ndimage.binary_erosion(phantom.labels == 3, iterations=2)
     return deep & (np.arange(len(deep)) < len(deep) // 2)[:, None, None]
 
 
 @pytest.fixture(scope="module")
-def scans(phantom, lesion):
-    gains = {"T1w": 0.75, "FLAIR": 1.7}
-    return [phantom.image(voxels(phantom.scan(name)) * np.where(lesion, gain, 1)) for name, gain in gains.items()]
+def scans(phantom, bleed):
+    gains = {"T1w": 1.3, "FLAIR": 1.7}  # as blood is; what is dark on T1w would refine the lesion class
+    return [phantom.image(voxels(phantom.scan(name)) * np.where(bleed, gain, 1)) for name, gain in gains.items()]
 
 
 @pytest.fixture(scope="module")
-def result(phantom, lesion, scans):
-    return mriseg.segment(scans, contrasts=["T1w", "FLAIR"], scribbles=phantom.image(strokes({LESION: lesion})))
+def result(phantom, bleed, scans):
+    return mriseg.segment(scans, contrasts=["T1w", "FLAIR"], scribbles=phantom.image(strokes({BLEED: bleed})))
 
 
-def test_a_new_label_makes_a_described_class(phantom, lesion, result):
+def test_a_new_label_makes_a_described_class(phantom, bleed, result):
     labels = voxels(result.labels)
-    assert np.unique(labels).tolist() == [0, 1, 2, 3, LESION]
-    assert dice(labels == LESION, lesion) > 0.9
+    assert np.unique(labels).tolist() == [0, 1, 2, 3, BLEED]
+    assert dice(labels == BLEED, bleed) > 0.9
     assert phantom.dice(result.labels)["GM"] > 0.85
     assert "bright on FLAIR" in result.descriptions["class7"]
-    assert result.volumes_ml["class7"] == pytest.approx(lesion.sum() * 0.008, rel=0.2)
+    assert result.volumes_ml["class7"] == pytest.approx(bleed.sum() * 0.008, rel=0.2)
 
 
 def test_every_class_has_one_volume_in_the_labels_and_the_summary(result):
     labels = voxels(result.labels)
-    counted = {name: np.sum(labels == label) * 0.008 for name, label in zip(NAMES, (1, 2, 3, LESION), strict=True)}
+    counted = {name: np.sum(labels == label) * 0.008 for name, label in zip(NAMES, (1, 2, 3, BLEED), strict=True)}
     assert result.volumes_ml == pytest.approx(counted, rel=0.06)
 
 
 def test_a_painted_class_is_saved_explained_edited_and_applied(result, scans, tmp_path):
     labels, loaded = voxels(result.labels).copy(), mriseg.load(result.save(tmp_path))
-    for label in (1, 2, 3, LESION):
+    for label in (1, 2, 3, BLEED):
         explanation = loaded.explain(np.argwhere(labels == label)[40])
         assert (explanation["label"], explanation["edited_label"]) == (label, None)
     assert (
-        f"\n{LESION}\tclass7"
+        f"\n{BLEED}\tclass7"
         in next(path for path in tmp_path.glob("*_dseg.tsv") if "_desc-" not in path.name).read_text()
     )
     again = mriseg.segment(scans, contrasts=["T1w", "FLAIR"], model=next(tmp_path.glob("*_model.json")))
     assert np.array_equal(voxels(again.labels), labels)
 
-    labels[tuple(np.argwhere(labels == 2)[:125].T)] = LESION
+    labels[tuple(np.argwhere(labels == 2)[:125].T)] = BLEED
     edited = mriseg.measure(tmp_path, labels=nib.Nifti1Image(labels, result.labels.affine))
     assert edited.volumes_ml["class7"] - result.volumes_ml["class7"] == pytest.approx(1, abs=0.05)
 

@@ -179,7 +179,7 @@ def test_the_warp_lays_the_atlas_ventricles_on_the_scans(phantom, t1_folder, dis
     ("atlas_mm", "level", "tissue", "reason"),
     [
         ((12, -19, 7), {"GM": 0.7, "WM": 0.3}, "GM", "where the atlas favours the thalamus"),
-        ((26, -10, 32), {"GM": 1}, "WM", "darker than typical white matter here, but possibly a lesion"),
+        ((26, -10, 32), {"GM": 1}, "WM", "It is a lesion, which counts as white matter: it is darker than white"),
         ((0, 30, 30), {"WM": 1.6}, "CSF", "but possibly a vessel"),
     ],
 )
@@ -189,7 +189,7 @@ def test_the_reason_names_what_speaks_for_an_odd_intensity(phantom, t1_result, a
     data[tuple(slice(index - 1, index + 2) for index in voxel)] = value
     found = mriseg.segment(phantom.image(data)).explain(voxel)
     assert found["tissue"] == tissue and reason in found["reason"]
-    assert (", or a" in found["predicates"][tissue]["clauses"][0]["text"]) == ("possibly" in reason)
+    assert (", or a" in found["predicates"][tissue]["clauses"][0]["text"]) == ("atlas" not in reason)
 
 
 def test_a_contrast_that_does_not_reach_is_left_out(phantom):

@@ -21,7 +21,6 @@ from mriseg.resampling import Image
 N_SUBSETS = 3
 FEWEST_CORES = 6  # voxels; with fewer, the look is that of the faintest core
 CORTEX_CORE, CORTEX_EDGE = 3.0, 1.0  # deviations beyond the cortex, where the atlas expects grey matter
-INTERMINGLED = 0.5  # of the step to cortex; a core among nuclei must lie so much further out
 RIM_MM, SULCUS_MM, SURROUNDINGS_MM = (1.0, 1.7), (1.5, 3.0), 3.0
 MOST_SULCUS = 0.1  # of a voxel's surroundings
 MOST_VENTRICLE = 0.12  # of a patch's; the plexus and the ventricles' lining have more
@@ -35,6 +34,7 @@ class Demands:
     Attributes
     ----------
     core_deviations, core_steps : how far a core lies from white matter, in its deviations and in steps to cortex
+    among_nuclei : further steps for a core in the brainstem, whose nuclei no map shows
     edge_deviations, edge_share : the same for a lesion's edge, in deviations and as a share of the cores' median
     most_grey, most_grey_of_voxel : the share of a patch's surroundings, and a voxel's, that may be grey or sulcus
     border_mm : how far a lesion reaches beyond its patch
@@ -42,6 +42,7 @@ class Demands:
 
     core_deviations: float
     core_steps: float
+    among_nuclei: float
     edge_deviations: float
     edge_share: float
     least_core_ml: float
@@ -52,8 +53,10 @@ class Demands:
 
 # Where lesions pass for grey matter, only their place tells them apart. Their patches keep clear of it, and so have
 # further to grow.
-OUTSHINING = Demands(4, 2.2, 2.5, 0.65, least_core_ml=0.003, most_grey=0.3, most_grey_of_voxel=1, border_mm=3)
-PASSING_FOR_GREY = Demands(3, 0.5, 2, 0.45, least_core_ml=0.008, most_grey=0.25, most_grey_of_voxel=0.2, border_mm=7)
+OUTSHINING = Demands(4, 2.2, 0.5, 2.5, 0.65, least_core_ml=0.003, most_grey=0.3, most_grey_of_voxel=1, border_mm=3)
+PASSING_FOR_GREY = Demands(
+    3, 0.6, 0.75, 2, 0.45, least_core_ml=0.008, most_grey=0.25, most_grey_of_voxel=0.2, border_mm=7
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +86,7 @@ def find_lesions(
     # A voxel need not be looked at closely unless it is as far out as the faintest possible edge.
     least_edge = max(demands.edge_share * core_level, demands.edge_deviations * healthy.white_spread)
     own = _by_place(suspects, surroundings, healthy, least_edge)
-    beyond = suspects.excess - suspects.intermingled * np.float32(INTERMINGLED * healthy.cortex)
+    beyond = suspects.excess - suspects.intermingled * np.float32(demands.among_nuclei * healthy.cortex)
     is_core = (own == Finding.NO_CORE) & (beyond > _level(suspects, healthy, core_level, CORTEX_CORE))
     centres = _prototypes(suspects.excess[is_core & (suspects.priors[GM] > POSSIBLE)], core_level, painted)
     edge = max(demands.edge_share * (centres.min() + centres.max()) / 2, demands.edge_deviations * healthy.white_spread)

@@ -16,6 +16,7 @@ SAMPLE_SIZE = 50_000
 FEWEST_VOXELS = 30  # of the sample, for a tissue's level to be known
 CLEAR_OF_GREY = 2 * PRIOR_STEPS  # minus the log of grey matter's prior
 DENSEST_SHARE = 0.4  # the level of white matter is the middle of its densest voxels, which lesions do not move
+SUPPRESSED = 0.4  # of white matter's signal, which fluid lacks on FLAIR; on PDw it is only a little darker
 LEAST_STEP = 0.1  # of tissue's intensity; a FLAIR of an old brain may hardly tell grey from white
 MEDIAN_DEVIATION = 0.6745  # of a Gaussian, in standard deviations
 
@@ -41,7 +42,7 @@ class Healthy:
     @property
     def suppresses_fluid(self) -> bool:
         """As on FLAIR. Lesions then outshine every tissue, where on other contrasts they pass for grey matter."""
-        return self.fluid < 0
+        return self.fluid < -SUPPRESSED * abs(self.white)
 
     def excess(self, values: np.ndarray) -> np.ndarray:
         """Over cerebral white matter."""

@@ -46,7 +46,11 @@ def kinds_of(evidence: Evidence, classes: np.ndarray, looks: Mapping[int, Health
     healthy, (fluid_costs, grey_costs, white_costs) = looks[shown], evidence.priors[:3]
     excess = healthy.excess(evidence.values()[shown])
     is_fluid = excess / np.float32(healthy.fluid) > (SUPPRESSED_FLUID if healthy.suppresses_fluid else PURE_FLUID)
-    is_grey = classes == GM if len(looks) > 1 else excess > healthy.cortex / 2
+    is_grey = excess > healthy.cortex / 2
+    if not healthy.suppresses_fluid:
+        is_fluid &= classes == CSF
+    elif len(looks) > 1:  # FLAIR tells grey from white poorly
+        is_grey = classes == GM
     kinds = np.full(len(classes), Kind.WHITE, np.uint8)
     kinds -= is_grey & (grey_costs < POSSIBLE)
     kinds *= ~(is_fluid & (grey_costs < DOUBTFUL))
