@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mriseg.atlas.atlas import TISSUES
-from mriseg.model.alternatives import reconsidered, with_alternatives
+from mriseg.model.alternatives import with_alternatives
 from mriseg.model.evidence import NEVER, Evidence, stored_intensities
 from mriseg.model.lesions.finding import Drawn
 from mriseg.model.local_functions import locate
@@ -46,8 +46,7 @@ def gather_evidence(model: Model, prepared: Prepared, drawn: Drawn | None = None
     """The scan's evidence. What a voxel's neighbours look like is judged from their other clauses."""
     anatomy, (evidence, looks) = prepared.anatomy, first_look(model, prepared)
     if anatomy and model.alternatives:
-        evidence = with_alternatives(model, evidence, looks, anatomy, prepared.mask, drawn)
-        looks = reconsidered(model, evidence, looks)
+        evidence, looks = with_alternatives(model, evidence, looks, anatomy, prepared.mask, drawn)
     evidence = replace(evidence, neighbours=neighbour_shares(looks, len(model.classes), prepared.mask))
     return replace(evidence, rates=replace(evidence.rates, thin_csf=thin_csf_rate(model, evidence)))
 

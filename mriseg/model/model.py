@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from mriseg.atlas.atlas import TISSUES
+from mriseg.atlas.atlas import TISSUES, WM
 from mriseg.cluster.fuzzy.membership import Memberships
 from mriseg.cluster.fuzzy.regional_som import RegionalMaps
 from mriseg.cluster.fuzzy.som import Codebook
@@ -102,6 +102,11 @@ class Model:
     def alternatives(self) -> dict[int, Alternative]:
         """By the index of the class that holds each."""
         return {index: entry.alternative for index, entry in enumerate(self.classes) if entry.alternative}
+
+    @property
+    def has_bright_white(self) -> bool:
+        """Whether white matter is the brightest tissue on the first contrast, as it is on T1w."""
+        return int(self.centres[: len(TISSUES), 0].argmax()) == WM
 
     @property
     def is_pooled(self) -> bool:

@@ -110,6 +110,8 @@ def evaluate(model: Model, evidence: Evidence) -> Evaluation:
     rows = with_mixtures((shares - 1) * np.float32(rates.neighbour_weight))
     for row, log_odds in zip(rows[n_classes:], odds, strict=True):
         row += log_odds
+    if rates.thin_csf:  # grey voxels are shared between the pure and the thin, and are no commoner for that
+        rows[[GM, n_classes]] -= np.float32(np.log1p(rates.thin_csf))
     return Evaluation(conjunction([*clauses, Clause(NEIGHBOURS, rows, rows)]), mixtures, looks.centres)
 
 

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from mriseg.atlas.atlas import CSF, GM, PRIOR_STEPS, Atlas, Region
+from mriseg.atlas.atlas import CSF, GM, PRIOR_STEPS, WM, Atlas, Region
 from mriseg.cluster.fuzzy.logic import truest
 from mriseg.cluster.fuzzy.regional_som import RegionalMaps, Rows, trained
 from mriseg.model.local_functions import locate
@@ -17,6 +17,7 @@ from mriseg.model.model import INTENSITY_STEPS, NARROWEST, Model
 from mriseg.parallel import in_chunks, in_parallel
 from mriseg.preprocess.anatomy import Anatomy, voxel_numbers
 from mriseg.preprocess.features import Prepared
+from mriseg.preprocess.sharpness import border_slope
 from mriseg.preprocess.voxel_sample import neighbour_steps
 from mriseg.resampling import bounding_box
 
@@ -34,6 +35,8 @@ FLUID_REACH = 3.0  # on T1w, fluid lies up to this many times as far from grey m
 OUTLIER_WIDTHS = 3.0  # a voxel this far from its centre counts for a quarter
 PURITY_POWER = 4  # on the share of a voxel's nearest neighbours that are of its tissue
 WIDTH_POOLING = 0.5  # how far, in logs, a region's width moves towards that of the main tissues
+SHARP = 0.55  # of the grey-white difference, in a millimetre of their border; a sharp 1 mm scan has as much
+MOST_BLUR = 2.0
 WIDENING = 1.8  # the maps see the purest voxels, and the rest of a tissue varies more
 
 
@@ -57,6 +60,7 @@ class _Sample:
     values: np.ndarray  # (d, m)
     neighbours: np.ndarray  # (6, d, m) their values
     subsets: np.ndarray  # (m,) which map each trains
+    blur: float  # the width of the scan's borders over that of a sharp scan's; at least 1
 
 
 def with_regional_maps(model: Model, prepared: Prepared, n_maps: int, rng: np.random.Generator) -> Model:
@@ -89,7 +93,8 @@ def _draw(prepared: Prepared, anatomy: Anatomy, n_maps: int, rng: np.random.Gene
     inner = neighbours.min(axis=0) >= 0
     voxels, neighbours = voxels[inner], neighbours[:, inner]
     values = prepared.values.take(voxels, axis=1), prepared.values.take(neighbours, axis=1).swapaxes(0, 1)
-    return _Sample(anatomy.of(voxels), *values, _subsets(anatomy, n_maps)[anatomy.cells[voxels]])
+    blur = float(np.clip(SHARP / (border_slope(prepared) or SHARP), 1, MOST_BLUR))
+    return _Sample(anatomy.of(voxels), *values, _subsets(anatomy, n_maps)[anatomy.cells[voxels]], blur)
 
 
 def _subsets(anatomy: Anatomy, n_maps: int) -> np.ndarray:
@@ -98,10 +103,10 @@ def _subsets(anatomy: Anatomy, n_maps: int) -> np.ndarray:
 
 
 def _untrained(model: Model, sample: _Sample, region: Region, n_maps: int) -> RegionalMaps:
-    """Uniform maps at the tissue's prototype, or at what the scan shows in the core of a compact region."""
+    """Uniform maps at the tissue's prototype, or at what the scan shows in the core of a smaller region."""
     anatomy = sample.anatomy
     centre = model.centres[region.tissue if region.looks_like is None else region.looks_like]
-    if region.compact:
+    if region.compact or (region in anatomy.extents and region.tissue != CSF):
         extent = anatomy.extents[region]
         core = extent.voxels[(extent.shares > CORE_SHARE) & (anatomy.priors[region.tissue, extent.voxels] == 0)]
         for contrast, values in enumerate(sample.values[:, core]):
@@ -121,7 +126,9 @@ def _assign(model: Model, sample: _Sample, epoch: Epoch) -> tuple[np.ndarray, np
     functions, sites = locate(model, sample.anatomy, sample.values)
     by_anatomy = np.array([region.compact or region.looks_like is not None for region in sample.anatomy.atlas.regions])
     regions, weights = np.empty(sites.shape[1], np.int16), np.empty(sites.shape[1], np.float32)
-    thin_csf_power = epoch.thin_csf_power * _pull_of_fluid(model)
+    # Blur mixes fluid into grey matter that looks pure, and grey matter into white, so each is only pulled one way.
+    blur = sample.blur if epoch.thin_csf_power > 1 else 1
+    pulls = (GM, CSF, epoch.thin_csf_power * _pull_of_fluid(model) * blur), (WM, GM, blur**2)
 
     def fill(part: slice) -> None:
         values, own_sites = sample.values[:, part], sites[:, part].astype(np.intp)
@@ -137,8 +144,10 @@ def _assign(model: Model, sample: _Sample, epoch: Epoch) -> tuple[np.ndarray, np
         tissues = truest(fits + log_priors)
         regions[part] = functions.regions[own_sites[tissues, each]]
         typicality = (1 - 2 * fits[tissues, each] / np.float32(OUTLIER_WIDTHS**2 * model.contrast_weights.sum())) ** -2
-        wetness = (precisions * (centres[:, CSF] - centres[:, GM]) * np.nan_to_num(values - centres[:, GM])).sum(axis=0)
-        typicality[(wetness > 0) & (tissues == GM)] **= thin_csf_power
+        for tissue, neighbour, power in pulls:
+            towards = precisions * (centres[:, neighbour] - centres[:, tissue])
+            is_pulled = (towards * np.nan_to_num(values - centres[:, tissue])).sum(axis=0) > 0
+            typicality[is_pulled & (tissues == tissue)] **= power
         alike = [truest(fits_of(other) + log_priors) == tissues for other in sample.neighbours[:, :, part]]
         # A lesion is white matter by its prior alone, and must not teach the maps how white matter looks.
         trusted = by_anatomy[regions[part]] | (truest(fits) == tissues)

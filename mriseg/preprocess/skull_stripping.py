@@ -175,12 +175,12 @@ def _inside_skull(head: _Head, brain: np.ndarray) -> np.ndarray | None:
     return head.smooth(inside, VOXEL_MM)
 
 
-def grow_region(seed: np.ndarray, allowed: np.ndarray, steps: int) -> np.ndarray:
-    """Dilate `seed` by so many voxels, 6-connected, without leaving `allowed`."""
-    # Our own: a library's dilation or connected components would add 0.1 s or more to a run (docs/figures.md).
-    for _ in range(steps):
+def grow_region(seed: np.ndarray, allowed: np.ndarray, steps: int | np.ndarray) -> np.ndarray:
+    """Dilate `seed` by so many voxels, or so many (3,) along each axis, 6-connected, without leaving `allowed`."""
+    # Our own: a library's dilation would add 0.1 s or more to a run (docs/figures.md).
+    for step in range(np.max(steps)):
         dilated = seed.copy()
-        for low, high in map(sides, range(3)):
+        for low, high in map(sides, np.flatnonzero(np.broadcast_to(steps, 3) > step)):
             dilated[low] |= seed[high]
             dilated[high] |= seed[low]
         seed = dilated & allowed

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from mriseg.atlas.atlas import CSF, GM, WM
+from mriseg.atlas.atlas import GM, WM
 from mriseg.errors import SegmentationError
 from mriseg.flags import Code, Flag
 from mriseg.preprocess.features import Prepared
+from mriseg.preprocess.sharpness import border_slope, read_beside
 from mriseg.resampling import Image
 
 QUALITY = {
@@ -25,35 +26,19 @@ _UPTAKE = 1.8  # grey over white matter in maps of metabolism or flow; in MRI on
 _MOST_RIPPLE, _MOST_GHOSTING = 0.14, 0.047
 _THICK_SLICE_MM = 2.0  # thicker slices mix other tissue into white matter, which ripples too
 _LEAST_WHITE_VOXELS = 300
-_BORDER = 0.2  # of the grey-white difference, either side of half-way
 
 
 def quality_numbers(prepared: Prepared) -> dict[str, float | None]:
     """Each of QUALITY."""
     brain, levels = prepared.brain, prepared.bias_field.levels
     unit, step = float(prepared.units[0]), abs(float(levels.centres[WM, 0] - levels.centres[GM, 0]))
+    slope = border_slope(prepared)
     return {
         "noise": float(levels.noise[0]) / unit,
         "grey_white_contrast": step / unit,
-        "sharpness": _border_slope(prepared, step),
+        "sharpness": slope and slope * brain.scan.magnification,
         "share_in_view": brain.coverage.share_in_view if brain.atlas else None,
     }
-
-
-def _border_slope(prepared: Prepared, step: float) -> float | None:
-    sample, levels, image = prepared.sample, prepared.bias_field.levels, prepared.brain.scan.image
-    from_half_way = (levels.misses[GM, 0] + levels.misses[WM, 0]) / 2 * levels.spreads[0]
-    border = (np.abs(from_half_way) < _BORDER * step) & sample.inner & sample.ordinary & ~sample.ventricular
-    if sample.priors is not None:  # in some contrasts, the border with fluid passes through the same intensity
-        border &= sample.priors[WM] > sample.priors[CSF]
-    if not border.any():
-        return None
-    voxels, squares = sample.voxels[:, border], np.zeros(np.count_nonzero(border))
-    for offset, spacing, size in zip(np.eye(3, dtype=int), image.spacing, image.shape, strict=True):
-        if size > 2:
-            change = _read(image.data, voxels, offset) - _read(image.data, voxels, -offset)
-            squares += (change**2 - 2 * levels.noise[0] ** 2) / (2 * spacing) ** 2
-    return float(np.sqrt(max(np.median(squares), 0))) / step * prepared.brain.scan.magnification
 
 
 def require_detail(prepared: Prepared) -> None:
@@ -109,21 +94,19 @@ def _offsets(image: Image) -> np.ndarray:
     return np.diag(np.ceil(_REACH_MM / image.spacing).astype(int))
 
 
-def _read(volume: np.ndarray, voxels: np.ndarray, offset: np.ndarray) -> np.ndarray:
-    return volume.take(np.ravel_multi_index(tuple(voxels + offset[:, None]), volume.shape, mode="clip"))
-
-
 def _amid(mask: np.ndarray, voxels: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The voxels that have the mask at each offset, on both sides."""
     for offset in (*offsets, *-offsets):
-        voxels = voxels[:, _read(mask, voxels, offset)]
+        voxels = voxels[:, read_beside(mask, voxels, offset)]
     return voxels
 
 
 def _curvatures(image: Image, voxels: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """(offsets, n) second differences."""
     twice = 2 * image.data[tuple(voxels)].astype(float)
-    return np.array([_read(image.data, voxels, each) + _read(image.data, voxels, -each) - twice for each in offsets])
+    return np.array(
+        [read_beside(image.data, voxels, each) + read_beside(image.data, voxels, -each) - twice for each in offsets]
+    )
 
 
 def _deviations(curvatures: np.ndarray) -> np.ndarray:
