@@ -18,7 +18,7 @@ from mriseg.parallel import in_chunks, in_parallel
 from mriseg.preprocess.anatomy import Anatomy, voxel_numbers
 from mriseg.preprocess.features import Prepared
 from mriseg.preprocess.sharpness import border_slope
-from mriseg.preprocess.voxel_sample import neighbour_steps
+from mriseg.preprocess.voxel_sample import neighbour_steps, stratified_draw
 from mriseg.resampling import bounding_box
 
 N_MAPS = 3  # for each region, on disjoint parts of the sample
@@ -35,7 +35,7 @@ FLUID_REACH = 3.0  # on T1w, fluid lies up to this many times as far from grey m
 OUTLIER_WIDTHS = 3.0  # a voxel this far from its centre counts for a quarter
 PURITY_POWER = 4  # on the share of a voxel's nearest neighbours that are of its tissue
 WIDTH_POOLING = 0.5  # how far, in logs, a region's width moves towards that of the main tissues
-SHARP = 0.55  # of the grey-white difference, in a millimetre of their border; a sharp 1 mm scan has as much
+SHARP = 0.5  # of the grey-white difference, in a millimetre of their border; a sharp 1 mm scan has as much
 MOST_BLUR = 2.0
 WIDENING = 1.8  # the maps see the purest voxels, and the rest of a tissue varies more
 
@@ -81,10 +81,10 @@ def with_regional_maps(model: Model, prepared: Prepared, n_maps: int, rng: np.ra
 def _draw(prepared: Prepared, anatomy: Anatomy, n_maps: int, rng: np.random.Generator) -> _Sample:
     mask, n_voxels = prepared.mask, prepared.values.shape[1]
     chosen = np.zeros(n_voxels, bool)
-    chosen[rng.integers(n_voxels, size=SAMPLE_SIZE)] = True
+    chosen[stratified_draw(np.arange(n_voxels), SAMPLE_SIZE, rng)] = True
     for region, extent in anatomy.extents.items():
-        if (region.compact or region.tissue == CSF) and len(extent.voxels):
-            chosen[rng.choice(extent.voxels, SMALL_SAMPLE_SIZE)] = True
+        if region.compact or region.tissue == CSF:
+            chosen[stratified_draw(extent.voxels, SMALL_SAMPLE_SIZE, rng)] = True
     voxels = np.flatnonzero(chosen)
     # Across thick slices too: a voxel is pure only if the same tissue lies above and below it.
     steps = np.maximum(neighbour_steps(mask), np.array(mask.shape) > 4) * [mask.data[0].size, mask.shape[2], 1]

@@ -180,7 +180,7 @@ def grow_region(seed: np.ndarray, allowed: np.ndarray, steps: int | np.ndarray) 
     # Our own: a library's dilation would add 0.1 s or more to a run (docs/figures.md).
     for step in range(np.max(steps)):
         dilated = seed.copy()
-        for low, high in map(sides, np.flatnonzero(np.broadcast_to(steps, 3) > step)):
+        for low, high in map(sides, np.flatnonzero(np.broadcast_to(steps, 3) > step).tolist()):
             dilated[low] |= seed[high]
             dilated[high] |= seed[low]
         seed = dilated & allowed

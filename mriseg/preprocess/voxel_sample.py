@@ -50,12 +50,12 @@ def draw_sample(
 ) -> Sample:
     """Sample `size` voxels evenly through the mask, and more from the ventricles if there is an atlas."""
     inside = np.flatnonzero(mask.data)
-    drawn = _stratified_draw(inside, size, rng)
+    drawn = stratified_draw(inside, size, rng)
     n_uniform = len(drawn)
     if atlas and warp:
         ventricle_prior = warp.carry(atlas.maps("ventricles"), warp.shift).on_grid_of(mask)[0]
         ventricles = np.flatnonzero(mask.data & (ventricle_prior > 0.5))
-        drawn = np.concatenate([drawn, _stratified_draw(ventricles, int(VENTRICLE_OVERSAMPLING * size), rng)])
+        drawn = np.concatenate([drawn, stratified_draw(ventricles, int(VENTRICLE_OVERSAMPLING * size), rng)])
     voxels = np.array(np.unravel_index(drawn, mask.shape))
 
     steps = neighbour_steps(mask)
@@ -100,7 +100,7 @@ def neighbour_steps(grid: Image) -> np.ndarray:
     return steps * thin_enough * (shape > 2 * steps)
 
 
-def _stratified_draw(items: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def stratified_draw(items: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """One item from each of `count` equal runs, or all the items if they are fewer."""
     if len(items) <= count:
         return items
