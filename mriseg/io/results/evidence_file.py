@@ -24,6 +24,7 @@ _REMEDY = "segment the scan again"
 _WARP_VOXEL_MM = 3
 _WARP_STEPS = 8  # to the millimetre; rounded shifts pack well
 _WARP_KEYS = ("affine", "shift", "shift_affine")
+_SMOOTH, _DIFFERENCES = ("intensities", "sites", "priors"), "differences_of_"
 _FUNCTION_KEYS = tuple(field.name for field in fields(LocalFunctions))
 
 
@@ -51,6 +52,7 @@ def evidence_bytes(evidence: Evidence, positions: np.ndarray, warp: Warp | None 
     arrays["first_sites"] = first = evidence.sites.min(axis=1, keepdims=True)
     packed = np.empty(evidence.sites.shape, np.min_scalar_type((evidence.sites.max(axis=1) - first[:, 0]).max()))
     arrays["sites"] = np.subtract(evidence.sites, first, out=packed, casting="unsafe")
+    arrays |= {_DIFFERENCES + name: _differences(arrays.pop(name)) for name in _SMOOTH if name in arrays}
     constants = _Constants(evidence.rates, evidence.regions, evidence.parcel_names, evidence.lesion_look)
     arrays["constants"] = np.array(json.dumps(to_json(constants)).encode())
     if warp:
@@ -69,6 +71,9 @@ def read_evidence(path: Path, model: Model, n_voxels: int) -> tuple[Evidence, np
             with np.load(io.BytesIO(igzip.decompress(path.read_bytes()))) as archive:
                 stored = {name: array.item() if name == VERSION_KEY else array for name, array in archive.items()}
             arrays = upgraded(Stored.EVIDENCE, stored)
+            for name in _SMOOTH:
+                if (differences := arrays.pop(_DIFFERENCES + name, None)) is not None:
+                    arrays[name] = np.cumsum(differences, axis=-1, dtype=differences.dtype)
             steps, constants = arrays.pop("steps"), from_json(_Constants, json.loads(arrays.pop("constants").item()))
             if "sites" in arrays:
                 functions = LocalFunctions(*(arrays.pop(name) for name in _FUNCTION_KEYS))
@@ -87,6 +92,11 @@ def read_evidence(path: Path, model: Model, n_voxels: int) -> tuple[Evidence, np
             raise Unusable("does not match the model and the images beside it", _REMEDY)
     evidence = Evidence(functions=functions, **arrays)
     return replace(evidence, **vars(constants)), np.cumsum(steps, dtype=np.int32), warp
+
+
+def _differences(rows: np.ndarray) -> np.ndarray:
+    """Between one voxel and the next. They are small, so pack better, and overflow does no harm to their sum."""
+    return np.diff(rows, prepend=rows.dtype.type(0))
 
 
 def _warp(registration: np.ndarray, shift: np.ndarray, affine: np.ndarray) -> Warp:

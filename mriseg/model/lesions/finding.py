@@ -15,6 +15,7 @@ from mriseg.model.lesions.predicate import Finding, LesionLook
 from mriseg.model.lesions.surroundings import Kind, Surroundings
 from mriseg.model.lesions.suspects import ABSENT, DOUBTFUL, LIKELY, POSSIBLE, Suspects, kinds_of, suspects_of
 from mriseg.model.model import Model
+from mriseg.parallel import in_chunks, side_by_side
 from mriseg.preprocess.anatomy import Anatomy
 from mriseg.resampling import Image
 
@@ -75,9 +76,14 @@ def find_lesions(
     if not (looks := healthy_looks(model, evidence, classes)):
         return None
     shown = showing_contrast(looks)
-    healthy, kinds = looks[shown], kinds_of(evidence, classes, looks, shown)
+    healthy = looks[shown]
+    kinds = np.concatenate(
+        in_chunks(lambda part: kinds_of(evidence[part], classes[part], looks, shown), len(evidence), 1 << 18)
+    )
     demands = OUTSHINING if healthy.suppresses_fluid else PASSING_FOR_GREY
-    suspects, surroundings = suspects_of(evidence, anatomy, kinds, looks, shown), Surroundings(mask, kinds)
+    suspects, surroundings = side_by_side(
+        lambda: suspects_of(evidence, anatomy, kinds, looks, shown), lambda: Surroundings(mask, kinds)
+    )
     painted = None if model.painted_lesion is None else float(healthy.excess(model.painted_lesion[shown]))
     core_level = max(demands.core_deviations * healthy.white_spread, demands.core_steps * healthy.cortex)
     if painted:

@@ -30,7 +30,7 @@ class Surroundings:
         inside = np.pad(mask.data, np.column_stack([margins, margins]))
         self._shape, self._positions = inside.shape, np.flatnonzero(inside)
         self._kinds = np.zeros(inside.size, np.uint8)
-        self._kinds[self._positions] = kinds
+        self._kinds[inside.ravel()] = kinds
 
     def mark(self, voxels: np.ndarray, kind: Kind) -> None:
         self._kinds[self._positions[voxels]] = kind
@@ -48,7 +48,11 @@ class Surroundings:
         import cc3d
 
         volume = self._volume(voxels).reshape(self._shape)
-        return cc3d.connected_components(volume, connectivity=6).take(self._positions[voxels]).astype(np.intp)
+        return (
+            cc3d.connected_components(volume, connectivity=6, binary_image=True)
+            .take(self._positions[voxels])
+            .astype(np.intp)
+        )
 
     def joining(self, start: np.ndarray, allowed: np.ndarray, steps: int, least_share: float) -> np.ndarray:
         """(m,) which of the `allowed` voxels (m,) join `start` within so many steps of a millimetre.

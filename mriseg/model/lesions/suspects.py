@@ -55,13 +55,14 @@ def kinds_of(evidence: Evidence, classes: np.ndarray, looks: Mapping[int, Health
     kinds -= is_grey & (grey_costs < POSSIBLE)
     kinds *= ~(is_fluid & (grey_costs < DOUBTFUL))
 
-    regions, sulci = evidence.regions, next(region for region in evidence.regions if region.tissue == CSF)
-    ventricular, plexus = (
-        np.array(table).take(evidence.functions.regions).take(evidence.sites[CSF])
-        for table in ([region != sulci for region in regions], [region.looks_like == GM for region in regions])
+    # Few voxels can be in a ventricle, and only theirs are worth looking up.
+    wet = np.flatnonzero(
+        (fluid_costs < DOUBTFUL) & (is_fluid | (fluid_costs < PRIOR_STEPS) & (white_costs > PRIOR_STEPS))
     )
-    in_plexus = plexus & (fluid_costs < PRIOR_STEPS) & (white_costs > PRIOR_STEPS)
-    kinds[is_fluid & ventricular & (fluid_costs < DOUBTFUL) | in_plexus] = Kind.VENTRICLE
+    regions = evidence.functions.regions.take(evidence.sites[CSF].take(wet))
+    sulci = next(index for index, region in enumerate(evidence.regions) if region.tissue == CSF)
+    is_plexus = np.array([region.looks_like == GM for region in evidence.regions])
+    kinds[wet[is_fluid[wet] & (regions != sulci) | is_plexus[regions]]] = Kind.VENTRICLE
     return kinds
 
 
@@ -76,7 +77,8 @@ def suspects_of(
         possible &= evidence.priors[GM] >= USUAL
     if anatomy.pooled is not None:
         possible &= ~anatomy.pooled
-    voxels = np.flatnonzero(possible & (healthy.excess(values[shown]) > 0))
+    has_others = len(looks) > 1 and healthy.suppresses_fluid
+    voxels = np.flatnonzero(possible & (healthy.excess(values[shown]) > (0 if has_others else healthy.white_spread)))
     greyish, normal = np.zeros(len(voxels), bool), np.ones(len(voxels), bool)
     for contrast in looks.keys() - {shown}:
         excess = looks[contrast].excess(values[contrast, voxels])

@@ -8,7 +8,7 @@ from mriseg.atlas.atlas import CSF, Atlas
 from mriseg.preprocess.registration.nonlinear import Stage, Warp, demons, symmetric_forces
 from mriseg.resampling import Image, along_axes, blurring, interpolate, transformed
 
-STAGE = Stage(1.5, 14, 3.0, 1.0)
+STAGE = Stage(1.5, 7, 3.0, 1.0, momentum=0.6)
 LOCAL_MEAN_MM = 2.5  # a difference broader than this is the scan's own regional contrast, and not a misplaced edge
 MARGIN_MM = 12  # of the template's box, which is left for the displacement to reach into
 TISSUE_RANGE = 1.3  # what the tissues' levels are scaled to span; noise is then too flat to drive the displacement

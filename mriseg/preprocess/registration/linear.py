@@ -5,6 +5,7 @@ The cost is the log of the residual variance, and the regression is solved again
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -69,7 +70,7 @@ class Comparison:
         if robust:
             values = np.tanh(values / np.float32(_TISSUE_CONTRAST))
         channels = np.stack([values, *np.gradient(values)])
-        return cls(points, maps.astype(float), Overview(channels, scan.affine, scan.limits))
+        return cls(points, np.asfortranarray(maps, np.float32), Overview(channels, scan.affine, scan.limits))
 
     def correlation(self, matrix: np.ndarray) -> float:
         """The multiple correlation of the scan with the maps, from 0 to 1."""
@@ -114,25 +115,37 @@ class Comparison:
         to_voxels = np.linalg.solve(self.scan.affine, matrix)
         voxels = transformed(to_voxels, self.points)
         in_view = self.scan.in_view(voxels)
-        sampled = interpolate(self.scan.data, voxels[:, in_view]).astype(float)
-        values, gradients = sampled[0], sampled[1:]
-        if in_view.sum() < _MIN_POINTS or values.std() < 1e-6:
+        seen = slice(None) if in_view.all() else np.flatnonzero(in_view)
+        sampled = interpolate(self.scan.data, voxels[:, seen])
+        count, n_maps = sampled.shape[1], self.maps.shape[1]
+        if count < _MIN_POINTS or sampled[0].std() < 1e-6:
             return np.eye(1 + basis.shape[1]), 0.0
 
-        positions = np.ones((len(values), 4))
-        positions[:, :3] = (self.points[:, in_view].T - self.points.mean(axis=1)) / _LEVER_MM
-        gradients_mm = gradients.T @ to_voxels[:3, :3]
-        derivatives = (gradients_mm[:, :, None] * positions[:, None]).reshape(-1, 12)
-        columns = np.column_stack([values, derivatives @ basis])
-        columns -= columns.mean(axis=0)
-        columns /= np.linalg.norm(columns[:, 0])
-        # The scan keeps unit length as it moves, so its derivatives are orthogonal to it.
-        columns[:, 1:] -= np.outer(columns[:, 0], columns[:, 0] @ columns[:, 1:])
+        # One pass over the points gives the covariances of the maps, the scan and its 12 derivatives.
+        rows = np.empty((n_maps + 13, count), np.float32)
+        rows[:n_maps], rows[n_maps] = self.maps.T[:, seen], sampled[0]
+        gradients_mm = to_voxels[:3, :3].T.astype(np.float32) @ sampled[1:]
+        np.multiply(gradients_mm[:, None], self._levers[:, seen], out=rows[n_maps + 1 :].reshape(3, 4, count))
+        rows -= rows.mean(axis=1, keepdims=True)
+        covariances = (rows @ rows.T).astype(float)
+        own, with_maps, of_maps = (
+            covariances[n_maps:, n_maps:],
+            covariances[:n_maps, n_maps:],
+            covariances[:n_maps, :n_maps],
+        )
 
-        maps = self.maps[in_view] - self.maps[in_view].mean(axis=0)
-        covariances = maps.T @ columns
-        coefficients = np.linalg.solve(maps.T @ maps + 1e-4 * np.eye(len(covariances)), covariances)
-        return columns.T @ columns - covariances.T @ coefficients, float(in_view.mean())
+        # The scan keeps unit length as it moves, so its derivatives are orthogonal to it.
+        mixing = np.zeros((13, 1 + basis.shape[1]))
+        mixing[0], mixing[1:, 1:] = [1, *(-own[0, 1:] @ basis / own[0, 0])], basis
+        mixing /= np.sqrt(own[0, 0])
+        unexplained = own - with_maps.T @ np.linalg.solve(of_maps + 1e-4 * np.eye(n_maps), with_maps)
+        return mixing.T @ unexplained @ mixing, count / len(in_view)
+
+    @cached_property
+    def _levers(self) -> np.ndarray:
+        """(4, n) how far each point moves along an axis, for a unit of each parameter in that axis's row."""
+        offsets = (self.points - self.points.mean(axis=1, keepdims=True)) / _LEVER_MM
+        return np.vstack([offsets, np.ones(offsets.shape[1])]).astype(np.float32)
 
 
 def about(linear: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -43,10 +43,11 @@ class Stage:
     steps: int
     fluid_mm: float
     elastic_mm: float
+    momentum: float = 0.0  # the share of each step that is repeated in the next, so that fewer are needed
 
 
 SKULL_STRIPPING_STAGES = (Stage(6, 10, 14.0, 7.0),)  # stiff, or the cortex would slide onto the scalp
-TISSUE_STAGES = (Stage(6, 15, 8.0, 3.5), Stage(3, 10, 4.5, 2.0))
+TISSUE_STAGES = (Stage(6, 10, 8.0, 3.5, momentum=0.5), Stage(3, 6, 4.5, 2.0, momentum=0.5))
 
 
 def register_nonlinear(affine_fit: AffineFit, scan: Overview, whole_head: bool, stages: tuple[Stage, ...]) -> Warp:
@@ -73,11 +74,15 @@ def demons(displacement: np.ndarray, forces_at: Callable[[np.ndarray], np.ndarra
     voxels = np.indices(shape, np.float32)
     fluid = blurring(shape, stage.fluid_mm / stage.voxel_mm)
     elastic = blurring(shape, stage.elastic_mm / stage.voxel_mm)
+    earlier = displacement
     for _ in range(stage.steps):
         # Smoothing before dividing lets a strong edge move the featureless region round it.
         forces = along_axes(forces_at(voxels + displacement), fluid)
         update = forces[:3] * (_OVER_RELAXATION / (forces[3] + np.float32(_DAMPING)))
-        displacement = along_axes(displacement + update, elastic)
+        if stage.momentum:
+            update += (displacement - earlier) * np.float32(stage.momentum)
+        update += displacement
+        earlier, displacement = displacement, along_axes(update, elastic)
     return displacement
 
 
