@@ -21,6 +21,7 @@ from mriseg.io.results.maps import (
     LABELS,
     MASK,
     STRUCTURES,
+    THICKNESS,
     UNCERTAINTY,
     corrected_key,
     file_name,
@@ -43,13 +44,13 @@ THUMBNAIL_ENDING = "_thumbnail.jpg"
 WORKSPACE_ENDING = ".itksnap"
 
 # The endings of the files that `measure` writes again.
-FOLLOWING_THE_LABELS = ("_probseg.nii.gz", "_description.md", REPORT_ENDING, THUMBNAIL_ENDING)
+FOLLOWING_THE_LABELS = ("_probseg.nii.gz", "_thickness.nii.gz", "_description.md", REPORT_ENDING, THUMBNAIL_ENDING)
 FOLLOWING_THE_REGIONS = (REPORT_ENDING,)  # its methods paragraph mentions them
 # Patterns for a cohort's .bidsignore.
 NOT_BIDS = (
     *("*.html", "*.itksnap", "*_labels.txt", "*_description.md", "*_summary.json", "*_model.json"),
     *("*_evidence.npz.gz", "*_uncertainty.nii.gz", "*_atypical.nii.gz", "*_thumbnail.jpg", "/figures", "*_kept-*"),
-    *("*_xfm.nii.gz", "*_regions.tsv", "*_regions.nii.gz", "*_mass.nii.gz"),
+    *("*_xfm.nii.gz", "*_regions.tsv", "*_regions.nii.gz", "*_mass.nii.gz", "*_thickness.nii.gz"),
 )
 
 
@@ -142,7 +143,7 @@ def save_result(
     stem = result.stem
     redrawn = [*map_files(stem), file_name(stem, REGIONS)]
     if result.has_new_fractions:
-        redrawn += [file_name(stem, fraction_key(name)) for name in result.model.names]
+        redrawn += [file_name(stem, key) for key in (*map(fraction_key, result.model.names), THICKNESS)]
         redrawn += [file_name(stem, CORTEX)] + ([] if has_painted_structures(result) else [file_name(stem, STRUCTURES)])
     hashes = {name: digest for name, digest in result.typed_summary.files.items() if name not in redrawn}
     summary = replace(result.typed_summary, files=hashes).as_json()

@@ -70,13 +70,19 @@ def with_labels(result: AnyResult, labels: np.ndarray, name: str, regions: Regio
         own = None if painted is None else painted[voxels.positions]
         division = divide(model, evidence, voxels.labels, voxels.fractions, own)
     summary = remeasured(result.typed_summary, model, voxels, division, found, labels, grid.voxel_ml)
-    if summary.edited_sha256 == result.typed_summary.edited_sha256:  # an earlier release's numbers stand until an edit
+    is_new = summary.edited_sha256 != result.typed_summary.edited_sha256
+    if not is_new:  # an earlier release's numbers stand until an edit
         summary = result.typed_summary
     summary = replace(summary, regions=regions.measured(model.names, voxels, grid.voxel_ml) if regions else None)
     maps = {**result.maps, LABELS: Map(lambda: labels), **structure_maps(division, voxels.positions, grid)}
     for key, shares in zip(map(fraction_key, model.names), voxels.fractions, strict=True):
         maps[key] = replace(maps[key], stored=partial(spread_out, shares, voxels.positions, grid))
-    return replace(result, typed_summary=summary, maps=maps, stored_regions=lambda: regions, has_new_fractions=True)
+    result = replace(result, typed_summary=summary, maps=maps, stored_regions=lambda: regions, has_new_fractions=True)
+    if summary.settings.thickness and is_new:
+        from mriseg.api.thickness import with_thickness  # it loads SciPy
+
+        return with_thickness(result, voxels.positions[voxels.edited])
+    return result
 
 
 def _following_structures(

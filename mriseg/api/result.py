@@ -13,10 +13,11 @@ import numpy as np
 
 from mriseg.api.outputs import EVIDENCE_ENDING, MODEL_ENDING, save_result
 from mriseg.api.remeasuring import up_to_date
+from mriseg.atlas.atlas import SIDES
 from mriseg.atlas.icbm152 import SPACE, icbm152
 from mriseg.describe.explanation import Explainer, Explanation
 from mriseg.describe.result_wording import can_be_worded, wording_of
-from mriseg.io import find_result, read_volume
+from mriseg.io import Source, find_result, read_volume
 from mriseg.io.refusal import Unusable, naming
 from mriseg.io.results import maps as keys
 from mriseg.io.results.evidence_file import read_evidence
@@ -31,6 +32,7 @@ from mriseg.io.results.summary import DAMAGED, read_summary
 from mriseg.io.results.template_space import saved_template_space
 from mriseg.model.ambiguity import ambiguous_sets
 from mriseg.model.evidence import Evidence
+from mriseg.parallel import using_threads
 from mriseg.report.charts import charts_of
 from mriseg.report.content import central_slices
 from mriseg.report.presentation import content_of, keys_of, planes_of
@@ -66,6 +68,11 @@ class Result(ResultData):
     def parcels(self) -> nib.Nifti1Image | None:
         """Each cortical voxel's parcel. None unless the atlas has parcels."""
         return self._image(keys.CORTEX) if keys.CORTEX in self.maps else None
+
+    @cached_property
+    def thickness(self) -> nib.Nifti1Image | None:
+        """Millimetres in each voxel of the cortex, and 0 where there is no measure. None without `thickness=True`."""
+        return self._image(keys.THICKNESS) if keys.THICKNESS in self.maps else None
 
     @cached_property
     def intracranial_mask(self) -> nib.Nifti1Image | None:
@@ -123,6 +130,16 @@ class Result(ResultData):
         return {name: entry.volume_ml for name, entry in self.typed_summary.parcels.items()}
 
     @property
+    def thickness_mm(self) -> dict[str, float | None]:
+        """The means of the whole "cortex", "left" and "right", and of each lobe and parcel. Empty if not measured."""
+        summary = self.typed_summary
+        if not summary.settings.thickness:
+            return {}
+        means = {"cortex": summary.measures["thickness_mm"]}
+        means |= {side: summary.measures[f"thickness_{side}_mm"] for side in SIDES}
+        return means | {name: part.thickness_mm for name, part in summary.cortical_parts().items()}
+
+    @property
     def structure_descriptions(self) -> dict[str, str]:
         return {name: entry.description for name, entry in self.typed_summary.structures.items()}
 
@@ -149,6 +166,42 @@ class Result(ResultData):
         """Write every output into `folder`, all or nothing. An earlier result is replaced only with `overwrite`."""
         save_result(self, folder, overwrite=overwrite, keep_unreplaced=False, threads=threads)
         return Path(folder)
+
+    def export(
+        self,
+        kind: str,
+        folder: str | os.PathLike[str],
+        *,
+        like: Source | None = None,
+        original: Source | None = None,
+        name: str | None = None,
+        overwrite: bool = False,
+        threads: int | None = None,
+    ) -> list[Path]:
+        """Write files for other tools into `folder`, and return their paths. docs/export.md lists them.
+
+        Parameters
+        ----------
+        kind
+            "fast", "spm", "5tt", "masks" or "fractions".
+        like
+            An image that is aligned with the scan, onto whose grid the fractions are averaged.
+        original
+            The first image itself, for a whole-head `_restore` of "fast". That file then shows the face.
+        name
+            Takes the place of the stem in the files' names.
+        """
+        from mriseg.api.exporting import export
+
+        with using_threads(threads):
+            return export(self, kind, Path(folder), like=like, original=original, name=name, overwrite=overwrite)
+
+    def fractions_like(self, image: Source) -> dict[str, nib.Nifti1Image]:
+        """The fractions averaged onto the grid of an aligned image, such as a PET scan or a spectroscopy voxel."""
+        from mriseg.api.exporting import fractions_like
+
+        with using_threads(None):
+            return fractions_like(self, image)
 
     def plot(self, *, overlay: str | None = "tissues", contrast: str | None = None) -> "Figure":
         """A slice in each plane of `contrast`, by default the first, under "tissues", "uncertainty" or "atypical"."""

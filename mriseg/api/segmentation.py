@@ -46,6 +46,7 @@ def segment(
     vocabulary: VocabularySource | None = None,
     atlas: AtlasSource = True,
     space: str | None = None,
+    thickness: bool = False,
     threads: int | None = None,
     seed: int = 0,
 ) -> Result:
@@ -74,6 +75,8 @@ def segment(
         animals. False uses none, for specimens and single slices.
     space
         "MNI" also warps grey and white matter to the template, for morphometry; the result's `mni` has them.
+    thickness
+        Also measure the cortex's thickness: a map, and means for the whole cortex, each lobe and each parcel.
     threads
         By default, the available cores up to 8. The result does not depend on it.
     seed
@@ -131,10 +134,21 @@ def segment(
             seed=int(seed),
             method=None if saved else method,
             space=SPACE if space else None,
+            thickness=bool(thickness),
             scribbles=FileRecord(file=painted.name, sha256=painted.sha256) if painted else None,
         )
         result = _apply(learnt, subject, settings, flags, strokes)
+        if thickness:
+            result = _with_thickness(result, name)
         return _with_template_space(result, name) if space else result
+
+
+def _with_thickness(result: Result, name: str) -> Result:
+    from mriseg.api.thickness import thickness_flags, with_thickness  # it loads SciPy
+
+    log.info("Measuring thickness")
+    flags = thickness_flags(name, result.model, result.grid)
+    return with_thickness(replace(result, typed_summary=result.typed_summary.with_flags(flags)))
 
 
 def _with_template_space(result: Result, name: str) -> Result:

@@ -18,6 +18,7 @@ from mriseg.describe.sentences import sentence
 from mriseg.describe.structure_sentences import structure_sentences
 from mriseg.describe.survey import Survey
 from mriseg.flags import Flag
+from mriseg.io.results.stored_bias import bias_record
 from mriseg.io.results.summary import (
     ClassSummary,
     Corrections,
@@ -89,6 +90,7 @@ def summarise(
         stripped=bool(prepared.brain.stripped),
         inputs=inputs,
         corrections=_corrections(model, prepared),
+        bias_field=bias_record(prepared, subject.grid),
         settings=settings,
         versions={
             "mriseg": __version__,

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     atlas.add_argument("--atlas", type=Path, metavar="DIR", help="for infants and animals, in TemplateFlow's layout")
     atlas.add_argument("--no-atlas", action="store_true", help="for specimens, single slices and brains that have none")
     parser.add_argument("--space", metavar="MNI", help="also write GM and WM in template space, for morphometry")
+    parser.add_argument("--thickness", action="store_true", help="also measure the thickness of the cortex")
     parser.add_argument("--threads", type=int, metavar="N", help="default: the available cores, up to 8")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="of every random draw (default: 0)")
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress, only warnings")
@@ -59,6 +61,7 @@ def options(args: argparse.Namespace) -> dict[str, Any]:
         "vocabulary": args.vocabulary,
         "atlas": args.atlas or not args.no_atlas,
         "space": args.space,
+        "thickness": args.thickness,
         "threads": args.threads,
         "seed": args.seed,
     }
@@ -83,9 +86,15 @@ def run(args: argparse.Namespace) -> None:
     name_width, volume_width = max(map(len, volumes)), max(map(len, volumes.values()))
     for name, volume in volumes.items():
         print_entry(f"{name:<{name_width}}  {volume:>{volume_width}} mL  ", result.descriptions[name])
+    tell_of_thickness(result.thickness_mm)
     tell_of_structures(result.structure_volumes_ml, result.stem)
     for flag in result.flags:
         log.warning(flag)
+
+
+def tell_of_thickness(means: Mapping[str, float | None]) -> None:
+    if (thickness := means.get("cortex")) is not None:
+        print(f"The cortex is {thickness:.3g} mm thick on average.")
 
 
 def _classes(text: str) -> int | str:

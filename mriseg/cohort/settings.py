@@ -1,5 +1,6 @@
-"""The settings for each scan of a run. A result that has maps in MNI space keeps them, though none are asked for."""
+"""The settings for each scan of a run. A result keeps its maps in MNI space and its thickness, though unasked."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,44 +19,49 @@ from mriseg.model.model import Mode
 @dataclass(frozen=True)
 class Settings:
     options: Mapping[str, Any]
-    digests: Mapping[str | None, str]  # of the options, for each value that `space` can have
+    digests: Mapping[tuple[str | None, bool], str]  # of the options, for each value of `space` and `thickness`
     can_warp: bool
+    can_measure_thickness: bool
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Settings":
-        spaces = (options["space"], None, "MNI", SPACE)
-        digests = {space: options_digest({**options, "space": space}) for space in spaces}
-        return cls(options, digests, _can_warp(options))
+        extras = itertools.product((None, "MNI", SPACE), (False, True))
+        digests = {(space, own): options_digest({**options, "space": space, "thickness": own}) for space, own in extras}
+        return cls(options, digests, _can_warp(options), _has_tissues(options))
 
     @property
     def digest(self) -> str:
-        return self.digests[self.options["space"]]
+        return self.digests[self.options["space"], bool(self.options["thickness"])]
 
     def for_scan(self, out: Path, scan: CohortScan) -> "Settings":
-        if self.options["space"] or not _has_template_maps(summary_path(out, scan)):
+        try:
+            earlier = read_summary(summary_path(out, scan)).settings
+        except InputError:
             return self
+        space, thickness = self.options["space"], self.options["thickness"]
+        spaces = ("MNI", SPACE) if earlier.space and not space else (space,)
         record = read_record(out, scan)
-        for space in ("MNI", SPACE):
-            if record and record.settings == self.digests[space]:
-                return self.with_options(space=space)
-        return self.with_options(space="MNI") if self.can_warp else self
+        for each in spaces:
+            same = self.with_options(space=each, thickness=thickness or earlier.thickness)
+            if record and record.settings == same.digest:
+                return same
+        return self.with_options(
+            space=spaces[0] if self.can_warp else space,
+            thickness=thickness or (earlier.thickness and self.can_measure_thickness),
+        )
 
     def with_options(self, **changes: Any) -> "Settings":
-        """Only for `space` and `threads`, which need no new digest."""
+        """Only for `space`, `thickness` and `threads`, which need no new digest."""
         return replace(self, options={**self.options, **changes})
 
 
 def _can_warp(options: Mapping[str, Any]) -> bool:
-    if isinstance(options["atlas"], Path):
-        return False
+    return _has_tissues(options) and not isinstance(options["atlas"], Path)
+
+
+def _has_tissues(options: Mapping[str, Any]) -> bool:
+    """Whether every scan is sure to get grey and white matter."""
     if options["model"] is None:
         return bool(options["atlas"] and Mode.asked_for(options["classes"]) is Mode.TISSUES)
     model = SavedModel.of(options["model"]).model
     return bool(options["atlas"] and model.atlas and set(TISSUES) <= {entry.tissue for entry in model.classes})
-
-
-def _has_template_maps(summary: Path) -> bool:
-    try:
-        return bool(read_summary(summary).settings.space)
-    except InputError:
-        return False

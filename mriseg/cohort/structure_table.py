@@ -8,11 +8,12 @@ from mriseg.cohort.table import Row, definition_of, write_with_dictionary
 from mriseg.io.results.summary import Summary
 
 _SHARED_COLUMNS = ("subject", "session", "status", "edited", "flag_codes", "etiv_ml", "result")
+_THICKNESS = "_thickness_mm"
 
 
 def write_structure_table(out: Path, rows: Sequence[Row], summaries: Sequence[Summary | None]) -> None:
     """`summaries` has each row's, or None. Without structures there is no table, but an old one is updated."""
-    found = [_volumes(summary) if summary else {} for summary in summaries]
+    found = [_volumes(summary) | _thicknesses(summary) if summary else {} for summary in summaries]
     meanings = {column: meaning for volumes in found for column, (_, meaning) in volumes.items()}
     if not (meanings or (out / STRUCTURES_TABLE).exists()):
         return
@@ -22,8 +23,17 @@ def write_structure_table(out: Path, rows: Sequence[Row], summaries: Sequence[Su
         for row, volumes in zip(rows, found, strict=True)
     ]
     dictionary = {name: definition_of(name, ()) for name in _SHARED_COLUMNS}
-    dictionary |= {column: {"Description": meaning, "Units": "mL"} for column, meaning in meanings.items()}
+    dictionary |= {
+        column: {"Description": meaning, "Units": "mm" if column.endswith(_THICKNESS) else "mL"}
+        for column, meaning in meanings.items()
+    }
     write_with_dictionary(out, STRUCTURES_TABLE, table, dictionary)
+
+
+def _thicknesses(summary: Summary) -> dict[str, tuple[float | None, str]]:
+    parts = summary.cortical_parts() if summary.settings.thickness else {}
+    meaning = "The mean thickness of this part of the cortex, over its area."
+    return {name + _THICKNESS: (part.thickness_mm, meaning) for name, part in parts.items()}
 
 
 def _volumes(summary: Summary) -> dict[str, tuple[float | None, str]]:

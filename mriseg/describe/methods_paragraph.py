@@ -47,6 +47,7 @@ def methods_paragraph(summary: Summary, model: Model, rates: Rates) -> str:
         _labelling(model, rates),
         f"{exceptions} as fluid{unpainted}." if model.alternatives else "",
         _structures(summary),
+        _thickness(summary, model) if settings.thickness else "",
         f"{summary.edited_ml:.3g} mL of the labels were then corrected by hand, and counted as pure tissue."
         if summary.edited
         else "",
@@ -54,6 +55,9 @@ def methods_paragraph(summary: Summary, model: Model, rates: Rates) -> str:
         f"The grey and white matter fractions were warped to {settings.space} at 2 mm, with and without "
         "modulation by the warp's Jacobian determinant."
         if settings.space
+        else "",
+        "The thickness map went through the same warp, without modulation."
+        if settings.space and settings.thickness
         else "",
     ]
     return " ".join(filter(None, sentences))
@@ -92,6 +96,14 @@ def _structures(summary: Summary) -> str:
     return (
         f"The tissues' fractions were divided among {len(summary.structures)} structures, by the atlas's regions and "
         f"each voxel's intensity{parcels}."
+    )
+
+
+def _thickness(summary: Summary, model: Model) -> str:
+    sheet = "the cerebral cortex" if model.atlas == SPACE and summary.parcels else "all grey matter"
+    return (
+        f"The thickness of {sheet} was measured on its partial-volume fractions, by mriseg's reconstruction of "
+        "projection-based thickness (Dahnke et al., 2013), and was averaged over its area."
     )
 
 

@@ -24,6 +24,7 @@ from mriseg.resampling import Image
 
 LABELS, MASK, UNCERTAINTY, ATYPICAL = "dseg", "desc-brain_mask", "uncertainty", "atypical"
 STRUCTURES, CORTEX, INTRACRANIAL = "desc-structures_dseg", "desc-cortex_dseg", "desc-intracranial_mask"
+THICKNESS = "thickness"
 _IMAGE_STEPS = 1024  # corrected images keep a thousandth of the tissue's level, and so compress well
 
 
@@ -128,6 +129,7 @@ def saved_maps(folder: Path, stem: str, model: Model, grid: Grid, summary: Summa
     }
     keys = [*slopes, *map(corrected_key, model.contrasts), *filter(named.get, named)]
     keys += [INTRACRANIAL] if file_name(stem, INTRACRANIAL) in summary.files else []
+    keys += [THICKNESS] if summary.settings.thickness else []
     return {key: Map(partial(read, key, slopes.get(key)), slopes.get(key)) for key in keys}
 
 

@@ -15,6 +15,7 @@ from mriseg.flags import Flag
 from mriseg.io.refusal import Unusable, naming
 from mriseg.io.results.formats import Stored, read_stored, stamped
 from mriseg.io.results.typed_json import OTHER_KEYS, Mismatch, from_json, to_json
+from mriseg.measures.thickness import DEFINITIONS as THICKNESS_DEFINITIONS
 from mriseg.measures.volumes import DEFINITIONS
 from mriseg.model.model import Classes, Model
 from mriseg.model.prototype_methods import METHODS
@@ -25,6 +26,7 @@ _LARGEST_REGION_INDEX = 2**24 - 1  # the float32 image of regions holds whole nu
 
 Number = Annotated[float, lambda value: abs(value) <= _LARGEST_NUMBER]
 Millilitres = Annotated[float, lambda value: 0 <= value <= _LARGEST_NUMBER]
+Millimetres = Millilitres
 RegionIndex = Annotated[int, lambda value: 0 < value <= _LARGEST_REGION_INDEX]
 MethodName = Annotated[str, lambda value: value in METHODS]
 
@@ -69,11 +71,13 @@ class ParcelSummary:
     label: RegionIndex
     lobe: str
     volume_ml: Millilitres | None
+    thickness_mm: Millimetres | None = None  # if it was asked for
 
 
 @dataclass(frozen=True, kw_only=True)
 class LobeSummary:
     volume_ml: Millilitres | None
+    thickness_mm: Millimetres | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +104,16 @@ class Corrections:
 
 
 @dataclass(frozen=True, kw_only=True)
+class BiasRecord:
+    """The first image's bias field, as preprocess/bias_field.py has it. Its box is in `in_working_order`'s voxels."""
+
+    start: tuple[int, int, int]
+    shape: tuple[int, int, int]
+    offset: Number
+    coefficients: tuple[Number, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class VocabularyRecord:
     """The whole vocabulary is kept, so that explanations need only the result's folder."""
 
@@ -117,6 +131,7 @@ class Settings:
     seed: int
     method: MethodName | None  # None if a saved model was applied
     space: str | None = None
+    thickness: bool = False
     scribbles: FileRecord | None
 
 
@@ -137,6 +152,7 @@ class Summary:
     stripped: bool
     inputs: tuple[InputImage, ...]
     corrections: Corrections | None = None  # format 1 did not record them
+    bias_field: BiasRecord | None = None  # nor this
     settings: Settings
     versions: Annotated[Mapping[str, str], lambda versions: "mriseg" in versions]
     files: Mapping[str, str] = field(default_factory=dict)  # SHA-256 by name; empty until the result is saved
@@ -158,6 +174,9 @@ class Summary:
             flag_codes=(*self.flag_codes, *(flag.code.value for flag in flags)),
         )
 
+    def cortical_parts(self) -> dict[str, LobeSummary | ParcelSummary]:
+        return {**self.lobes, **self.parcels}
+
     def describes(self, model: Model) -> bool:
         """Whether it has the model's classes and contrasts, and every measure."""
         return (
@@ -165,6 +184,7 @@ class Summary:
             and len(self.inputs) == len(model.contrasts)
             and self.measures.keys() >= DEFINITIONS.keys()
             and self.measures["atypical_ml"] is not None
+            and (not self.settings.thickness or self.measures.keys() >= THICKNESS_DEFINITIONS.keys())
         )
 
 

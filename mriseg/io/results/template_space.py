@@ -14,7 +14,7 @@ from mriseg.errors import InputError, SegmentationError
 from mriseg.flags import Code, Flag
 from mriseg.io import Grid, nifti_bytes
 from mriseg.io.images.transform_file import field_of, read_field, scan_points_of, transform_bytes, transform_image
-from mriseg.io.results.maps import Map, file_name, fraction_key
+from mriseg.io.results.maps import THICKNESS, Map, file_name, fraction_key
 from mriseg.model.model import Model
 from mriseg.model.partial_volume import FRACTION_STEPS
 from mriseg.parallel import in_parallel, using_threads
@@ -25,9 +25,11 @@ from mriseg.resampling import Image, bounding_box
 
 SPACE = "MNI152NLin2009cAsym"
 TRANSFORM = f"from-orig_to-{SPACE}_mode-image_xfm"
+THICKNESS_KEY = f"space-{SPACE}_{THICKNESS}"
 TISSUES = ("GM", "WM")
 _STEPS = 1024  # of a fraction; int16 then holds a voxel that stands for 32 times its volume
 _MOST_VOLUME_ERROR = 0.01  # share of a tissue's volume that its modulated map may lose or gain without a flag
+_LEAST_CORTEX = 0.25  # of a voxel of the template, for it to have a thickness
 _MARGIN_MM = 12  # lets the warp see that there is no brain round the tissue, which it cannot assume beyond the image
 
 
@@ -45,7 +47,8 @@ def map_key(tissue: str, modulated: bool) -> str:
 
 
 def map_files(stem: str) -> list[str]:
-    return [file_name(stem, map_key(tissue, modulated)) for tissue in TISSUES for modulated in (False, True)]
+    keys = [map_key(tissue, modulated) for tissue in TISSUES for modulated in (False, True)]
+    return [file_name(stem, key) for key in (*keys, THICKNESS_KEY)]
 
 
 def _modulated_sidecar(tissue: str) -> bytes:
@@ -108,6 +111,12 @@ class TemplateSpace:
         """The fractions times the warp's Jacobian, so that a region's sum is its volume in the scan."""
         return self._images(modulated=True)
 
+    @property
+    def thickness(self) -> nib.Nifti1Image | None:
+        """The mean of the cortex in each voxel, in the scan's own millimetres. None without `thickness=True`."""
+        with using_threads(1):
+            return template_grid(self.atlas).image(self._thickness) if THICKNESS in self.native_maps else None
+
     def flags(self, volumes_ml: Mapping[str, float]) -> list[Flag]:
         """Of any tissue that the modulated map does not hold in full. `volumes_ml` are the classes' own."""
         flags = []
@@ -126,6 +135,8 @@ class TemplateSpace:
         grid = template_grid(self.atlas)
         writers = {TRANSFORM: partial(transform_bytes, self.field, grid)}
         writers |= {key: partial(nifti_bytes, grid, steps, slope=1 / _STEPS) for key, steps in self._stored.items()}
+        if THICKNESS in self.native_maps:
+            writers[THICKNESS_KEY] = partial(nifti_bytes, grid, self._thickness)
         contents = in_parallel(lambda write: write(), writers.values())
         sidecars = {f"{stem}_{map_key(tissue, modulated=True)}.json": _modulated_sidecar(tissue) for tissue in TISSUES}
         return {file_name(stem, key): content for key, content in zip(writers, contents, strict=True)} | sidecars
@@ -139,6 +150,16 @@ class TemplateSpace:
             for modulated, both in ((False, plain), (True, plain * jacobian(points)))
             for tissue, values in zip(TISSUES, both, strict=True)
         }
+
+    @cached_property
+    def _thickness(self) -> np.ndarray:
+        """Divided by the cortex's share of each voxel, so that the zeros round the cortex do not thin it."""
+        native = in_working_order(Image(self.native_maps[THICKNESS].values(), self.native_grid.affine))
+        native = native.cropped(bounding_box(native.data, 1))
+        both = native.holding(np.array([native.data, native.data > 0], np.float32))
+        total, share = carried(both, scan_points_of(self.field, template_grid(self.atlas)))
+        means = np.divide(total, share, out=np.zeros_like(total), where=share >= _LEAST_CORTEX)
+        return means.astype(np.float16).astype(np.float32)
 
     def _images(self, modulated: bool) -> dict[str, nib.Nifti1Image]:
         with using_threads(1):  # as when they are saved, so that the last bit is the same
