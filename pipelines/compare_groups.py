@@ -1,67 +1,146 @@
-"""From a BIDS data set to a comparison of two groups, with a plot.
+"""Fits a formula to the measures of a finished cohort, and plots the effect. Needs `pip install '.[stats]'`.
 
-    python pipelines/compare_groups.py BIDS OUT --by group --measure GM_ml
+    python pipelines/compare_groups.py OUT "Left-Hippocampus_ml ~ group + age + sex + etiv_ml"
+    python pipelines/compare_groups.py OUT "structures ~ age + sex + etiv_ml"
 
-`--by` is a column of participants.tsv, or of a manifest. Writes OUT/figures/MEASURE.png and prints Welch's t-test.
-If OUT holds results of `mriseg cohort` with options of your own, they are used as they are, and none is redone.
-It adjusts for nothing: a study would add age, sex and head size (`icv_ml`) as covariates.
+The first term after the ~ is tested, and may be groups or numbers. Before it stands a column of volumes.tsv or
+structures.tsv, or one of structures, lobes, parcels, lobe_thickness and parcel_thickness, whose p values are then
+corrected for their number. Writes a table and a plot to OUT/figures. docs/statistics.md has the details.
 """
 
 import argparse
-import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
-from scipy import stats
+from statsmodels.regression.linear_model import OLS, RegressionResults
+from statsmodels.stats.multitest import multipletests
 
-import mriseg
-from mriseg.cohort.running import Cohort
-from mriseg.io.tables.cells import column_values
+from mriseg import InputError, MrisegError
+from mriseg.cohort.statistics.design import Design, measures_of, sides_of, start_of_files
+from mriseg.cohort.statistics.study import Study
+from mriseg.io.tables.tsv_writer import tsv_text
+from mriseg.io.whole_file import write_whole
 
-parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-parser.add_argument("bids", type=Path, metavar="BIDS")
-parser.add_argument("out", type=Path, metavar="OUT")
-parser.add_argument("--by", default="group", metavar="COLUMN")
-parser.add_argument("--measure", default="GM_ml", metavar="COLUMN")
-args = parser.parse_args()
+ALPHA = 0.05
+CORRECTIONS = {"holm": "holm", "fdr": "fdr_bh"}
 
-try:
-    level = "group" if Cohort(args.bids, args.out, None, None).has_other_settings() else "participant"
-    if level == "group":
-        print("OUT was made with other settings, so nothing is segmented; `mriseg cohort` adds scans.", file=sys.stderr)
-    table = mriseg.run_cohort(args.bids, args.out, level=level)
-    # A column that is still text may hold numbers such as 89+ or 71,5, or words for a missing value.
-    for title in {args.by, args.measure} & set(table.select_dtypes(exclude="number")):
-        table[title] = column_values(title, table[title])
-except mriseg.MrisegError as error:
-    parser.exit(2, f"{error}\n")
-if args.by not in table or args.measure not in table.select_dtypes("number"):
-    parser.exit(2, f"--by must be a column, and --measure one of numbers; there are {', '.join(table)}.\n")
 
-usable = table.dropna(subset=[args.by, args.measure])
-if len(usable) < len(table):
-    print(f"{len(table) - len(usable)} scans lack {args.by} or {args.measure}, and are left out.", file=sys.stderr)
+def fit_each(study: Study, design: Design, measures: pd.DataFrame, robust: bool) -> dict[str, RegressionResults]:
+    """Each measure is fitted to the scans that have it."""
+    fits = {}
+    for name, values in measures.items():
+        known = values.dropna()
+        if fault := "it does not vary" if known.nunique() < 2 else design.fault(known.index):
+            print(f"{name} is not tested: {fault}.")
+            continue
+        if lacking := [study.name_of(row) for row in values.index.difference(known.index)]:
+            print(f"Left out of {name} alone, for which they have no value: {'; '.join(lacking)}.")
+        model = OLS(design.merged(known.to_frame())[name], design.matrix(known.index))
+        fits[name] = model.fit(cov_type="HC3" if robust else "nonrobust", use_t=True)
+    if not fits:
+        raise InputError("No measure can be tested; choose another, or leave out a term.")
+    return fits
 
-# Two scans of one person are not independent, so each person counts once.
-groups = {name: scans.groupby("subject")[args.measure].mean() for name, scans in usable.groupby(args.by)}
-if len(groups) != 2 or min(map(len, groups.values())) < 2:
-    parser.exit(2, f"{args.by} must part the people into two groups of two or more.\n")
-(first_name, first), (second_name, second) = groups.items()
-if both := set(first.index) & set(second.index):
-    parser.exit(2, f"{min(both)} is in both groups, which calls for a paired test.\n")
 
-test = stats.ttest_ind(second, first, equal_var=False)
-low, high = test.confidence_interval()
-finding = f"{second.mean() - first.mean():+.1f} (95% CI {low:+.1f} to {high:+.1f}), p = {test.pvalue:.2g}"
-print(f"{args.measure}, {second_name} minus {first_name}: {finding}")
+def coefficients(fit: RegressionResults) -> pd.DataFrame:
+    low, high = fit.conf_int(ALPHA).to_numpy().T
+    columns = {"n": int(fit.nobs), "estimate": fit.params, "ci_low": low, "ci_high": high}
+    return pd.DataFrame(columns | {"t": fit.tvalues, "p": fit.pvalues}).rename_axis("term")
 
-figure = Figure(figsize=(5, 4), layout="constrained")
-axes = figure.subplots()
-for place, values in enumerate(groups.values()):
-    axes.plot(place + np.linspace(-0.12, 0.12, len(values)), values, "o", alpha=0.7)
-    axes.hlines(values.mean(), place - 0.25, place + 0.25, color="black")
-axes.set_xticks([0, 1], [f"{name} (n = {len(values)})" for name, values in groups.items()], parse_math=False)
-axes.set(xlim=(-0.6, 1.6), ylabel=args.measure, title=finding)
-(args.out / "figures").mkdir(exist_ok=True)
-figure.savefig(args.out / "figures" / f"{args.measure}.png", dpi=150)
+
+def adjusted_plot(name: str, fit: RegressionResults, design: Design) -> Figure:
+    """The measure against the tested term, with the other terms at their means."""
+    matrix = pd.DataFrame(fit.model.exog, fit.resid.index, fit.params.index)
+    others = matrix.drop(columns=design.columns)
+    adjusted = fit.model.endog - (others - others.mean()) @ fit.params[others.columns]
+    fitted = adjusted - fit.resid
+    figure = Figure(figsize=(5.5, 4), layout="constrained")
+    axes = figure.subplots()
+    if design.groups is not None:
+        groups = adjusted.groupby(design.groups.groupby(design.units).first())
+        for place, (_, values) in enumerate(groups):
+            axes.plot(place + np.linspace(-0.12, 0.12, len(values)), values, "o", alpha=0.7)
+            axes.hlines(values.mean(), place - 0.25, place + 0.25, color="black")
+        labels = [f"{group} (n = {len(values)})" for group, values in groups]
+        axes.set_xticks(range(len(labels)), labels, parse_math=False)
+        axes.set_xlim(-0.6, len(labels) - 0.4)
+    else:
+        order = np.argsort(places := matrix[design.columns[0]].to_numpy())
+        axes.plot(places, adjusted, "o", alpha=0.7)
+        axes.plot(places[order], fitted.iloc[order], color="black")
+    axes.set_xlabel(design.term if design.groups is not None else design.columns[0], parse_math=False)
+    axes.set_ylabel(f"{name}, adjusted" if others.std().any() else name, parse_math=False)
+    return figure
+
+
+def t_plot(tests: pd.DataFrame, design: Design) -> Figure:
+    """A bar for each test, in colour if it is significant."""
+    figure = Figure(figsize=(8, 1.2 + 0.18 * len(tests)), layout="constrained")
+    axes = figure.subplots()
+    axes.barh(range(len(tests)), tests["t"], color=np.where(tests["p_corrected"] < ALPHA, "tab:red", "silver"))
+    labels = tests["measure"] if len(design.tested) == 1 else tests["measure"] + ", " + tests["term"]
+    axes.set_yticks(range(len(tests)), labels, fontsize=8, parse_math=False)
+    axes.set(ylim=(len(tests), -1), xlabel="t")
+    return figure
+
+
+def analyse(args: argparse.Namespace) -> None:
+    study, (response, predictors) = Study.read(args.out), sides_of(args.formula)
+    measures = measures_of(study, response)
+    lack = measures.columns[0] if measures.shape[1] == 1 else "value for any of the measures"
+    study.leave_out(measures.index[measures.isna().all(axis=1)], f"has no {lack}")
+    design = Design.of(study, predictors, args.test)
+    print(study.account())
+    fits = fit_each(study, design, measures.loc[study.kept.index], args.robust)
+
+    table = pd.concat({name: coefficients(fit) for name, fit in fits.items()}, names=["measure"]).reset_index()
+    is_tested = table["term"].isin(design.tested)
+    table.loc[is_tested, "p_corrected"] = multipletests(table["p"][is_tested], method=CORRECTIONS[args.correction])[1]
+    tests = table[is_tested].sort_values("p")
+    found = tests[tests["p_corrected"] < ALPHA]
+    if len(tests) == 1:
+        (test,) = tests.itertuples()
+        interval = f"95% CI {test.ci_low:+.3g} to {test.ci_high:+.3g}"
+        finding = f"{test.term}: {test.estimate:+.3g} ({interval}), p = {test.p:.2g}"
+    else:
+        count = f"{len(found)} of {len(tests)} tests" if len(found) else f"none of {len(tests)} tests"
+        finding = f"{design.term}: {count} significant at corrected p < {ALPHA} ({args.correction})"
+
+    if len(fits) == 1:
+        ((name, fit),) = fits.items()
+        shown, figure = table[~table["term"].str.startswith("subject[")], adjusted_plot(name, fit, design)
+        if len(design.tested) > 1:
+            jointly = fit.f_test(np.eye(len(table))[is_tested])
+            print(f"{design.term} as a whole: F = {float(jointly.fvalue):.3g}, p = {float(jointly.pvalue):.2g}")
+    else:
+        shown, figure = found, t_plot(tests, design)
+    if len(shown):
+        print(shown.to_string(index=False, na_rep="", float_format="{:.4g}".format))
+    print(finding)
+
+    start = start_of_files(args.out, args.formula, args.test)
+    rows = (table if len(fits) == 1 else tests).astype(object).where(pd.notna, None).to_dict("records")
+    write_whole(Path(f"{start}.tsv"), tsv_text(rows).encode())
+    write_whole(Path(f"{start}_scans.txt"), f"{study.account()}\n".encode())
+    figure.suptitle(finding, fontsize=10, parse_math=False)
+    figure.savefig(f"{start}.png", dpi=150)
+    print(f"{start}.tsv", f"{start}.png", sep="\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("out", type=Path, metavar="OUT", help="the folder that `mriseg cohort` wrote")
+    parser.add_argument("formula", metavar="FORMULA")
+    parser.add_argument("--test", metavar="TERM", help="default: the first after the ~")
+    parser.add_argument("--correction", default="holm", choices=CORRECTIONS, help="default: holm")
+    parser.add_argument("--robust", action="store_true", help="allow for groups of unequal variance (HC3)")
+    try:
+        analyse(parser.parse_args())
+    except MrisegError as error:
+        parser.exit(2, f"{error}\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,17 +1,17 @@
-"""From a cohort to a voxel-wise map of where two groups differ. Needs `pip install '.[vbm]'`.
+"""Fits a formula in every voxel of a finished cohort's maps in MNI space. Needs `pip install '.[vbm]'`.
 
-    python pipelines/morphometry.py INPUT OUT --by group --covariate age --covariate icv_ml
+    python pipelines/morphometry.py OUT "GM ~ group + age + sex + etiv_ml"
 
-`--by` and each `--covariate` are columns of participants.tsv, of a manifest, or of volumes.tsv. The modulated maps are
-smoothed and compared, and clusters are tested by permutation, with the family-wise error held at 5%.
-Writes OUT/figures/TISSUE_{t.nii.gz,significant.nii.gz,clusters.tsv,map.png}, and prints the clusters.
+Before the ~ stands GM, WM or thickness. The first term after it is tested, and may be two groups or numbers. The maps
+are smoothed, and clusters are tested by permutation, with the family-wise error held at 5%. Writes maps, a table and a
+picture to OUT/figures, and prints the clusters. docs/statistics.md has the details.
 """
 
 import argparse
-import sys
 import warnings
 from pathlib import Path
 
+import nibabel as nib
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -19,93 +19,121 @@ from nilearn import image, plotting, reporting
 from nilearn.maskers import NiftiMasker
 from nilearn.mass_univariate import permuted_ols
 
-import mriseg
-from mriseg.io.tables.cells import column_values
+from mriseg import InputError, MrisegError
+from mriseg.cohort.statistics.design import Design, sides_of, start_of_files
+from mriseg.cohort.statistics.study import Study
+from mriseg.io import read_volume
+from mriseg.io.results.maps import file_name
+from mriseg.io.results.template_space import THICKNESS_KEY, map_key
+from mriseg.io.whole_file import write_whole
 
+MAPS = {"GM": map_key("GM", modulated=True), "WM": map_key("WM", modulated=True), "thickness": THICKNESS_KEY}
 LEAST_TISSUE = 0.15  # where the mean map has less, its values are far from normal and mostly show misregistration
+LEAST_WITH_CORTEX = 0.5  # of the scans, for a voxel's thickness to be tested
 CLUSTER_FORMING_P, FAMILY_WISE_P = 0.001, 0.05
+NO_CLUSTERS = pd.DataFrame(columns=["Cluster ID", "X", "Y", "Z", "Peak Stat", "Cluster Size (mm3)"])
 
-# nilearn warns of its own arrays' type, and of a sign that has no cluster.
-warnings.filterwarnings("ignore", "Data array used to create|No clusters found")
 
-parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-parser.add_argument("source", type=Path, metavar="INPUT")
-parser.add_argument("out", type=Path, metavar="OUT")
-parser.add_argument("--by", default="group", metavar="COLUMN")
-parser.add_argument("--covariate", action="append", default=[], metavar="COLUMN")
-parser.add_argument("--tissue", default="GM", choices=["GM", "WM"])
-parser.add_argument("--fwhm", type=float, default=8, metavar="MM", help="of the smoothing (default: 8)")
-parser.add_argument("--permutations", type=int, default=5000, metavar="N", help="default: 5000")
-args = parser.parse_args()
-if not args.fwhm >= 0 or args.permutations < 1 / FAMILY_WISE_P:
-    parser.exit(2, f"--fwhm must be 0 or more, and --permutations {1 / FAMILY_WISE_P:.0f} or more.\n")
+def read_map(path: Path) -> nib.Nifti1Image:
+    volume = read_volume(path)
+    return volume.grid.image(volume.data)
 
-try:
-    table = mriseg.run_cohort(args.source, args.out, space="MNI")
-except mriseg.MrisegError as error:
-    parser.exit(2, f"{error}\n")
-if unknown := {args.by, *args.covariate} - set(table):
-    parser.exit(2, f"{min(unknown)} is not a column; there are {', '.join(table)}.\n")
 
-try:
-    scans = table.assign(**{name: column_values(name, table[name]) for name in (args.by, *args.covariate)})
-except mriseg.MrisegError as error:
-    parser.exit(2, f"{error}\n")
-scans = scans.dropna(subset=["result", args.by, *args.covariate])
-if len(scans) < len(table):
-    print(f"{len(table) - len(scans)} scans failed or lack a value, and are left out.", file=sys.stderr)
-groups = sorted(scans[args.by].unique())
-people = scans.groupby("subject")
-if (mixed := people[args.by].nunique() > 1).any():
-    parser.exit(2, f"{mixed.idxmax()} is in two groups, which calls for a paired test.\n")
-if len(groups) != 2 or people[args.by].first().value_counts().min() < 2:
-    parser.exit(2, f"{args.by} must part the people into two groups of two or more.\n")
-for name in scans[args.covariate].select_dtypes(exclude="number"):
-    # Dates, or ages with units, would each be fitted by a parameter of their own.
-    if (n_kinds := scans[name].nunique()) > max(2, len(people) / 2):
-        cause = f"{name} is not numbers, and has {n_kinds} categories in {len(people)} people"
-        parser.exit(2, f"{cause}, such as {scans[name].iloc[0]!r}; give plain numbers, or fewer categories.\n")
+def smoothed(path: Path, name: str, fwhm: float) -> np.ndarray:
+    """Thickness is averaged over the cortex alone, and is NaN where none is near."""
+    own = read_map(path)
+    values = image.get_data(image.smooth_img(own, fwhm))
+    if name != "thickness":
+        return values
+    cortex = image.get_data(image.smooth_img(image.math_img("(own > 0).astype('float32')", own=own), fwhm))
+    return values / np.where(cortex > 1e-3, cortex, np.nan)
 
-# Two scans of one person are not independent, so each person counts once, with the mean of their maps and covariates.
-columns = pd.concat([scans[args.by] == groups[1], scans[args.covariate]], axis=1)
-design = pd.get_dummies(columns, drop_first=True).astype(float).groupby(scans["subject"]).mean().to_numpy()
-design = design - design.mean(axis=0)
-if not np.linalg.matrix_rank(design) == design.shape[1] < len(design) - 1:
-    parser.exit(2, "The covariates are too many, are constant, or repeat each other or the groups; leave some out.\n")
-ending = f"_space-MNI152NLin2009cAsym_label-{args.tissue}_desc-modulated_probseg.nii.gz"
-paths = [[args.out / f"{start}{ending}" for start in own["result"]] for _, own in people]
-mean_map = image.mean_img([path for own in paths for path in own])
-mask = image.math_img(f"mean > {LEAST_TISSUE}", mean=mean_map)
-masker = NiftiMasker(mask, smoothing_fwhm=args.fwhm, standardize=None).fit()
-values = np.array([np.mean([masker.transform(path).ravel() for path in own], axis=0) for own in paths])
 
-found = permuted_ols(
-    design[:, :1],
-    values,
-    confounding_vars=design[:, 1:] if design.shape[1] > 1 else None,
-    n_perm=args.permutations,
-    threshold=CLUSTER_FORMING_P,
-    masker=masker,
-    random_state=0,
-)
-t_values = found["t"][0]
-significant = masker.inverse_transform(t_values * (found["logp_max_mass"][0] > -np.log10(FAMILY_WISE_P)))
+def read_maps(paths: pd.Series, name: str, fwhm: float) -> tuple[pd.DataFrame, NiftiMasker, nib.Nifti1Image]:
+    """A row of tested voxels for each scan, the masker of those voxels, and the mean map."""
+    total = 0
+    for path in paths:
+        own = read_map(path)
+        total = total + (own.get_fdata() > 0 if name == "thickness" else own.get_fdata())
+    mean = total / len(paths)
+    mask = mean > (LEAST_WITH_CORTEX if name == "thickness" else LEAST_TISSUE)
+    values = np.array([smoothed(path, name, fwhm)[mask] for path in paths])
+    mask[mask] = is_known = np.isfinite(values).all(axis=0)
+    masker = NiftiMasker(image.new_img_like(own, mask), standardize=None).fit()
+    return pd.DataFrame(values[:, is_known], paths.index), masker, image.new_img_like(own, mean)
 
-start = args.out / "figures" / args.tissue
-start.parent.mkdir(exist_ok=True)
-masker.inverse_transform(t_values).to_filename(f"{start}_t.nii.gz")
-significant.to_filename(f"{start}_significant.nii.gz")
-first, second = (f"{group:.15g}" if isinstance(group, float) else group for group in groups)
-title = f"{args.tissue}, {second} minus {first}"
-any_found = significant.get_fdata().any()
-clusters = reporting.get_clusters_table(significant, 1e-6, two_sided=True) if any_found else pd.DataFrame()
-clusters.to_csv(f"{start}_clusters.tsv", sep="\t", index=False)
-print(f"{title}:\n{clusters.to_string(index=False)}" if any_found else f"{title}: no cluster is significant.")
 
-figure = Figure(figsize=(9, 3.5))
-if any_found:
-    plotting.plot_stat_map(significant, mean_map, figure=figure, black_bg=True, dim=0, symmetric_cbar=True)
-else:
-    plotting.plot_anat(mean_map, figure=figure, black_bg=True, colorbar=False)
-figure.suptitle(f"{title}: t in clusters with corrected p < {FAMILY_WISE_P}", color="white", parse_math=False)
-figure.savefig(f"{start}_map.png", dpi=150, facecolor="black")
+def analyse(args: argparse.Namespace) -> None:
+    study, (name, predictors) = Study.read(args.out), sides_of(args.formula)
+    if name not in MAPS:
+        raise InputError(f"{name!r} has no map; put one of {', '.join(MAPS)} before the ~.")
+    paths = study.kept["result"].map(lambda start: args.out / file_name(start, MAPS[name]))
+    if len(paths) and not paths.map(Path.exists).any():
+        options = "--space MNI --thickness" if name == "thickness" else "--space MNI"
+        raise InputError(f"No scan has a map of {name} in MNI space; run `mriseg cohort` with {options}.")
+    study.leave_out([row for row, path in paths.items() if not path.exists()], f"has no map of {name} in MNI space")
+    design = Design.of(study, predictors, args.test)
+    if design.is_paired:
+        raise InputError("A person's scans cannot be shuffled as if they were different people's; leave out `subject`.")
+    if len(design.tested) > 1:
+        raise InputError(f"A map shows one contrast; give --test one of {', '.join(design.tested)}.")
+    print(study.account())
+
+    values, masker, mean_map = read_maps(paths[study.kept.index], name, args.fwhm)
+    matrix = design.matrix()
+    matrix = (matrix - matrix.mean()).loc[:, matrix.std() > 0]  # nilearn adds the intercept itself
+    others = matrix.drop(columns=design.tested)
+    if np.linalg.matrix_rank(matrix / matrix.std()) < matrix.shape[1]:
+        raise InputError("A map needs the intercept; leave `0 +` or `- 1` out of the formula.")
+    found = permuted_ols(
+        matrix[design.tested].to_numpy(),
+        design.merged(values).to_numpy(),
+        confounding_vars=others.to_numpy() if others.shape[1] else None,
+        n_perm=args.permutations,
+        threshold=CLUSTER_FORMING_P,
+        masker=masker,
+        random_state=0,
+    )
+    t_values, is_significant = found["t"][0], found["logp_max_mass"][0] > -np.log10(FAMILY_WISE_P)
+    significant = masker.inverse_transform(t_values * is_significant)
+
+    start = start_of_files(args.out, args.formula, args.test)
+    write_whole(Path(f"{start}_scans.txt"), f"{study.account()}\n".encode())
+    masker.inverse_transform(t_values).to_filename(f"{start}_t.nii.gz")
+    significant.to_filename(f"{start}_significant.nii.gz")
+    clusters = reporting.get_clusters_table(significant, 1e-6, two_sided=True) if is_significant.any() else NO_CLUSTERS
+    clusters.to_csv(f"{start}_clusters.tsv", sep="\t", index=False)
+
+    figure = Figure(figsize=(9, 3.5))
+    if is_significant.any():
+        title = f"{name}, {design.tested[0]}: t in clusters with corrected p < {FAMILY_WISE_P}"
+        print(title, clusters.to_string(index=False), sep="\n")
+        plotting.plot_stat_map(significant, mean_map, figure=figure, black_bg=True, dim=0, symmetric_cbar=True)
+    else:
+        print(title := f"{name}, {design.tested[0]}: no cluster is significant at corrected p < {FAMILY_WISE_P}")
+        plotting.plot_anat(mean_map, figure=figure, black_bg=True, colorbar=False)
+    figure.suptitle(title, color="white", parse_math=False)
+    figure.savefig(f"{start}_map.png", dpi=150, facecolor="black", metadata={"Title": title})
+    print(f"{start}_map.png")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("out", type=Path, metavar="OUT", help="the folder that `mriseg cohort --space MNI` wrote")
+    parser.add_argument("formula", metavar="FORMULA")
+    parser.add_argument("--test", metavar="TERM", help="default: the first after the ~")
+    parser.add_argument("--fwhm", type=float, default=8, metavar="MM", help="of the smoothing (default: 8)")
+    parser.add_argument("--permutations", type=int, default=5000, metavar="N", help="default: 5000")
+    args = parser.parse_args()
+    if not 0 <= args.fwhm <= 50 or args.permutations <= 1 / FAMILY_WISE_P:
+        parser.exit(2, f"--fwhm must be from 0 to 50, and --permutations more than {1 / FAMILY_WISE_P:.0f}.\n")
+    # nilearn warns of its own arrays' type, and of a sign that has no cluster.
+    warnings.filterwarnings("ignore", "Data array used to create|.*[Nn]o clusters")
+    try:
+        analyse(args)
+    except MrisegError as error:
+        parser.exit(2, f"{error}\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -16,8 +16,6 @@ from mriseg.resampling import interpolate
 
 from phantom import Phantom
 
-SAMPLES = 4  # along each side of a voxel
-
 
 def waves(x, y, z, thickness_mm):
     """Open folds, 24 mm apart and 10 mm deep."""
@@ -52,20 +50,23 @@ def folded_ball(x, y, z, thickness_mm):
     return _distance_from_ball(26, 4, 8)(np.hypot(x, y), z)
 
 
-def make_sheet(shape, thickness_mm, voxel_mm=1.0, degrees=(0, 0, 0), size_mm=40):
-    """A cube of `size_mm`, whose grid is turned against the sheet by `degrees` round x, y and z."""
+def make_sheet(shape, thickness_mm, voxel_mm=1.0, degrees=(0, 0, 0), size_mm=40, samples=3):
+    """A cube of `size_mm`, whose grid is turned against the sheet by `degrees` round x, y and z.
+
+    Each voxel is the mean of `samples` along each of its sides.
+    """
     spacing = np.broadcast_to(voxel_mm, 3)
     counts = np.rint(size_mm / spacing).astype(int)
     matrix = nib.eulerangles.euler2mat(*np.radians(degrees[::-1])) * spacing
     affine = nib.affines.from_matvec(matrix, matrix @ (0.37 - counts / 2))
     centres = nib.affines.apply_affine(affine, np.indices(counts).reshape(3, -1).T).T.astype(np.float32)
     white, tissue = np.zeros((2, centres.shape[1]), np.float32)
-    width = np.float32(spacing.mean() / SAMPLES)  # each sample is a ramp, so that fractions are not in coarse steps
-    for offset in itertools.product((np.arange(SAMPLES) + 0.5) / SAMPLES - 0.5, repeat=3):
+    width = np.float32(spacing.mean() / samples)  # each sample is a ramp, so that fractions are not in coarse steps
+    for offset in itertools.product((np.arange(samples) + 0.5) / samples - 0.5, repeat=3):
         distance = shape(*(centres + (matrix @ offset).astype(np.float32)[:, None]), thickness_mm)
         white += np.clip(0.5 - distance / width, 0, 1)
         tissue += np.clip(0.5 - (distance - thickness_mm) / width, 0, 1)
-    white, tissue = (part.reshape(counts) / SAMPLES**3 for part in (white, tissue))
+    white, tissue = (part.reshape(counts) / samples**3 for part in (white, tissue))
     return Phantom(affine, {"CSF": 1 - tissue, "GM": tissue - white, "WM": white}, {})
 
 

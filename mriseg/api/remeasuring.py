@@ -79,9 +79,9 @@ def with_labels(result: AnyResult, labels: np.ndarray, name: str, regions: Regio
         maps[key] = replace(maps[key], stored=partial(spread_out, shares, voxels.positions, grid))
     result = replace(result, typed_summary=summary, maps=maps, stored_regions=lambda: regions, has_new_fractions=True)
     if summary.settings.thickness and is_new:
-        from mriseg.api.thickness import with_thickness  # it loads SciPy
+        from mriseg.api.thickness import with_edited_thickness  # it loads SciPy
 
-        return with_thickness(result, voxels.positions[voxels.edited])
+        return with_edited_thickness(result, voxels.positions[voxels.edited])
     return result
 
 

@@ -144,11 +144,10 @@ def segment(
 
 
 def _with_thickness(result: Result, name: str) -> Result:
-    from mriseg.api.thickness import thickness_flags, with_thickness  # it loads SciPy
+    from mriseg.api.thickness import with_first_thickness  # it loads SciPy
 
     log.info("Measuring thickness")
-    flags = thickness_flags(name, result.model, result.grid)
-    return with_thickness(replace(result, typed_summary=result.typed_summary.with_flags(flags)))
+    return with_first_thickness(result, name)
 
 
 def _with_template_space(result: Result, name: str) -> Result:

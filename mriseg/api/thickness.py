@@ -6,6 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from mriseg.atlas.atlas import GM, SIDES, TISSUES, WM
 from mriseg.atlas.labels import labels_in
@@ -16,7 +17,7 @@ from mriseg.io.results.maps import CORTEX, LABELS, STRUCTURES, THICKNESS, Map, f
 from mriseg.io.results.result_data import ResultData
 from mriseg.io.results.summary import Summary, rounded
 from mriseg.measures.thickness.means import Columns
-from mriseg.measures.thickness.projection import thickness_of
+from mriseg.measures.thickness.projection import REACH_MM, thickness_of
 from mriseg.measures.thickness.ribbon import Ribbon
 from mriseg.measures.thickness.unmixing import NO_ROW, unmixed
 from mriseg.model.model import Model
@@ -28,10 +29,29 @@ from mriseg.resampling import Image, bounding_box
 AnyResult = TypeVar("AnyResult", bound=ResultData)
 
 _MARGIN = 2  # voxels round the brain, so that its edge is not taken for that of the field of view
-_LONGEST_VOXEL_MM = 2.05
+_LONGEST_VOXEL_MM = 1.55  # beyond 1.5 mm, thin cortex on generated sheets comes out more than 0.2 mm too thick
+_LEAST_MEASURED = 0.75  # of the cortex; a healthy brain at 1 mm has 0.97 or more
 
 
-def thickness_flags(name: str, model: Model, grid: Grid) -> list[Flag]:
+def with_first_thickness(result: AnyResult, name: str) -> AnyResult:
+    """Of a fresh result, with flags for whatever makes it doubtful. `name` is the scan's."""
+    flags = _flags_of_scan(name, result.model, result.grid)
+    result, measured = _measured(result, None)
+    if measured < _LEAST_MEASURED:
+        sentence = (
+            f"{1 - measured:.0%} of the cortex has no thickness, since it is over {REACH_MM:g} mm from white matter, "
+            "or runs out of view; the means are those of the rest."
+        )
+        flags.append(Flag(Code.IMPLAUSIBLE, sentence))
+    return replace(result, typed_summary=result.typed_summary.with_flags(flags))
+
+
+def with_edited_thickness(result: AnyResult, edited: np.ndarray) -> AnyResult:
+    """`edited` are the voxels that were relabelled by hand, as flat Fortran indices."""
+    return _measured(result, edited)[0]
+
+
+def _flags_of_scan(name: str, model: Model, grid: Grid) -> list[Flag]:
     """Raises if thickness cannot be measured at all."""
     if min(grid.shape) == 1:
         raise InputError(f"{name}: is a single slice, which cuts the cortex at any angle; leave out --thickness.")
@@ -51,16 +71,17 @@ def thickness_flags(name: str, model: Model, grid: Grid) -> list[Flag]:
     return flags
 
 
-def with_thickness(result: AnyResult, edited: np.ndarray | None = None) -> AnyResult:
-    """From its present fractions. `edited` are the voxels that were relabelled by hand, as flat Fortran indices."""
+def _measured(result: AnyResult, edited: np.ndarray | None) -> tuple[AnyResult, float]:
+    """And the share of the cortex's voxels that have a thickness."""
     grid, labels = result.grid, result.maps[LABELS].stored()
     box = bounding_box(in_working_order(Image(labels, grid.affine)).data, _MARGIN)
 
     def working(volume: np.ndarray) -> Image:
         return in_working_order(Image(volume, grid.affine)).cropped(box)
 
-    ribbon = _ribbon(result, working, edited)
-    columns = Columns.of(ribbon, thickness_of(ribbon))
+    with threadpool_limits(1):  # `load` has not limited BLAS, whose sums depend on its threads
+        ribbon = _ribbon(result, working, edited)
+        columns = Columns.of(ribbon, thickness_of(ribbon))
     positions = file_positions(ribbon.fractions.holding(ribbon.cortex), grid.shape, grid.affine)
     stored = columns.thickness.astype(np.float16).astype(np.float32)  # three figures, which compress well
     maps = {**result.maps, THICKNESS: Map(partial(spread_out, stored, positions, grid))}
@@ -70,7 +91,7 @@ def with_thickness(result: AnyResult, edited: np.ndarray | None = None) -> AnyRe
     if result.atlas and summary.parcels:
         structures, parcels = (maps[key].stored().ravel(order="F")[positions] for key in (STRUCTURES, CORTEX))
         summary = _with_parts(summary, columns, structures, parcels)
-    return replace(result, typed_summary=summary, maps=maps)
+    return replace(result, typed_summary=summary, maps=maps), np.count_nonzero(stored) / max(len(stored), 1)
 
 
 def _classes_of_tissues(model: Model) -> list[list[int]]:

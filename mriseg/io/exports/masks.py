@@ -15,23 +15,23 @@ _NUCLEI = ("thalamus", "caudate", "putamen", "pallidum", "accumbens", "hippocamp
 _WHITE_EROSION_MM, _VENTRICLE_EROSION_MM = 2.0, 1.0  # a young adult's ventricles are only a few millimetres wide
 _NUCLEUS_MARGIN_MM = 4.0  # the pallidum and thalamus look nearly white, so their borders are the least certain
 _NEARLY_PURE = 0.9
-_WHOLLY_INSIDE = 0.95  # of a voxel of another grid
 _ROUNDING = 1.01  # so that voxels of 1.0001 mm erode as those of 1 mm do
 
 
 def mask_files(layout: Layout) -> Writers:
-    image, is_pure = layout.labels, layout.tissues(with_painted=False) >= _NEARLY_PURE * FRACTION_STEPS
+    image, tissues = layout.labels, layout.tissues(with_painted=False)
     near_nuclei = within_mm(image.holding(layout.is_in(*_NUCLEI)), _NUCLEUS_MARGIN_MM)
     white = layout.is_in("cerebral-white") & ~layout.lesions()
     files: Writers = {}
-    for name, whole, allowed, erosion_mm in (
-        ("WM", white, is_pure[WM] & ~near_nuclei, _WHITE_EROSION_MM),
-        ("ventricles", layout.is_in("lateral-ventricle"), is_pure[CSF], _VENTRICLE_EROSION_MM),
+    for name, steps, whole, excluded, erosion_mm in (
+        ("WM", tissues[WM], white, near_nuclei, _WHITE_EROSION_MM),
+        ("ventricles", tissues[CSF], layout.is_in("lateral-ventricle"), False, _VENTRICLE_EROSION_MM),
     ):
-        core = allowed & ~within_mm(image.holding(~whole), max(erosion_mm, float(image.spacing.min())))
+        border = within_mm(image.holding(~whole), max(erosion_mm, float(image.spacing.min())))
+        core = (steps >= _NEARLY_PURE * FRACTION_STEPS) & ~(border | excluded)
         if layout.like:
-            in_core, in_whole = layout.shares(np.array([core, whole]) * np.uint8(FRACTION_STEPS))
-            mask = (in_core >= 0.5) & (in_whole >= _WHOLLY_INSIDE)
+            in_core, purity = layout.shares([core * np.uint8(FRACTION_STEPS), whole * steps])
+            mask = (in_core >= 0.5) & (purity >= _NEARLY_PURE)
         else:
             mask = layout.placed(core)
         file = f"{layout.name}_label-{name}_desc-eroded_mask.nii.gz"

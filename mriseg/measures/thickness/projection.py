@@ -44,7 +44,15 @@ def thickness_of(ribbon: Ribbon) -> np.ndarray:
         thickness.flat[voxels[part][reached]] = np.fmax(above + below, 0)
 
     in_chunks(fill, len(voxels), _CHUNK)
-    return thickness
+    return _smoothed(thickness, surface.voxel_mm / fractions.spacing, surface.voxel_mm)
+
+
+def _smoothed(thickness: np.ndarray, sigma: np.ndarray, least_mm: float) -> np.ndarray:
+    """Evens out how each column happens to cross the voxels. Weighing by area keeps the mean."""
+    is_measured = thickness > 0
+    areas = is_measured / np.maximum(thickness, np.float32(least_mm))
+    volumes, areas = blur(np.array([areas * thickness, areas]), sigma)
+    return np.divide(volumes, areas, out=thickness, where=is_measured)
 
 
 def _working_mm(ribbon: Ribbon) -> float:
@@ -97,5 +105,5 @@ def _grey_above(fractions: Image, surface: WhiteSurface, patches: np.ndarray, di
         kept = np.flatnonzero(~(has_ended | is_blocked))
         state: list[np.ndarray] = [going, places, steps, here, new_distance, peak, nearest, ahead]
         going, places, steps, before, distance, peak, behind, nearest = (part.take(kept, axis=-1) for part in state)
-    total[going] = np.nan
+    total[going[before.sum(axis=0) > 0.5]] = np.nan
     return total

@@ -1,0 +1,1 @@
+"""What the recipes in pipelines/ share: a finished cohort's tables, and the design that a formula makes of them."""
