@@ -6,13 +6,15 @@ A shape gives the signed distance from the white surface, and the cortex is all 
 """
 
 import itertools
+from dataclasses import replace
 from functools import cache
 
 import nibabel as nib
 import numpy as np
 from scipy.spatial import KDTree
 
-from mriseg.resampling import interpolate
+from mriseg.measures.thickness.ribbon import Ribbon
+from mriseg.resampling import Image, interpolate
 
 from phantom import Phantom
 
@@ -68,6 +70,18 @@ def make_sheet(shape, thickness_mm, voxel_mm=1.0, degrees=(0, 0, 0), size_mm=40,
         tissue += np.clip(0.5 - (distance - thickness_mm) / width, 0, 1)
     white, tissue = (part.reshape(counts) / samples**3 for part in (white, tissue))
     return Phantom(affine, {"CSF": 1 - tissue, "GM": tissue - white, "WM": white}, {})
+
+
+def make_ball(thickness_mm, voxel_mm, degrees):
+    """The folded ball in a little fluid, like a stripped brain, so that a scan of it can be segmented."""
+    ball = make_sheet(folded_ball, thickness_mm, voxel_mm, degrees, size_mm=74, samples=2)
+    inside = np.linalg.norm(Image(ball.labels, ball.affine).points(), axis=0) < 31.5 + thickness_mm
+    return replace(ball, fractions={name: share * inside for name, share in ball.fractions.items()})
+
+
+def ribbon_of(sheet):
+    fractions = Image(np.array([sheet.fractions["GM"], sheet.fractions["WM"]]), sheet.affine)
+    return Ribbon.of_all_grey(fractions, sheet.labels == 2)
 
 
 @cache

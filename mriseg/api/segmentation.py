@@ -91,6 +91,8 @@ def segment(
         raise InputError(f"{classes!r} is not a number of classes; give 2 to {MOST_CLASSES}, or auto.")
     if not (isinstance(method, str) and method in METHODS):
         raise InputError(f"{method!r} is not a method; give one of {', '.join(METHODS)}.")
+    if thickness and Mode.asked_for(classes) is Mode.DISCOVERY:
+        raise InputError("--thickness needs the 3 tissues; leave out --thickness or --classes.")
     saved = None if model is None else SavedModel.of(model)
     if saved and Mode.asked_for(classes) is Mode.DISCOVERY:
         raise InputError(f"{saved.name}: a model has its own classes; leave out the model or the number of classes.")

@@ -56,12 +56,16 @@ class Settings:
 
 
 def _can_warp(options: Mapping[str, Any]) -> bool:
-    return _has_tissues(options) and not isinstance(options["atlas"], Path)
-
-
-def _has_tissues(options: Mapping[str, Any]) -> bool:
-    """Whether every scan is sure to get grey and white matter."""
+    if isinstance(options["atlas"], Path):
+        return False
     if options["model"] is None:
         return bool(options["atlas"] and Mode.asked_for(options["classes"]) is Mode.TISSUES)
     model = SavedModel.of(options["model"]).model
     return bool(options["atlas"] and model.atlas and set(TISSUES) <= {entry.tissue for entry in model.classes})
+
+
+def _has_tissues(options: Mapping[str, Any]) -> bool:
+    """Whether every scan's classes are sure to be CSF, GM and WM."""
+    if options["model"] is None:
+        return bool(options["atlas"] and Mode.asked_for(options["classes"]) is Mode.TISSUES)
+    return SavedModel.of(options["model"]).model.mode is Mode.TISSUES

@@ -79,8 +79,10 @@ def test_a_slice_or_classes_without_tissues_are_refused():
     scan = make_phantom(0, 3.0).scan()
     with pytest.raises(mriseg.MrisegError, match="single slice"):
         mriseg.segment(scan.slicer[:, :, 32:33], contrasts="T1w", thickness=True)
-    with pytest.raises(mriseg.MrisegError, match="no class is GM"):
+    with pytest.raises(mriseg.MrisegError, match="classes are not CSF, GM and WM"):
         mriseg.segment(scan, atlas=False, thickness=True)
+    with pytest.raises(mriseg.MrisegError, match="needs the 3 tissues"):
+        mriseg.segment(scan, classes=5, thickness=True)
 
 
 def test_a_cohort_has_it_in_its_tables_and_keeps_it_when_not_asked(tmp_path):

@@ -1,7 +1,5 @@
 """Thickness, on the exact fractions of folded sheets and on scans of them."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -12,17 +10,12 @@ from mriseg.measures.thickness.ribbon import DEEP, GREY, WHITE, Ribbon
 from mriseg.resampling import Image
 
 from phantom import voxels
-from sheets import folded_ball, knobs, make_sheet, sulci, waves
+from sheets import knobs, make_ball, make_sheet, ribbon_of, sulci, waves
 
 TOLERANCE_MM = 0.15
 OBLIQUE = (20, 33, 10)
 SHAPES = {"waves": waves, "knobs": knobs, "touching banks": sulci(0), "a film of fluid": sulci(0.5)}
 GRIDS = [(1.0, (0, 0, 0)), (0.8, OBLIQUE), ((1, 1, 2), OBLIQUE)]
-
-
-def ribbon_of(sheet):
-    fractions = Image(np.array([sheet.fractions["GM"], sheet.fractions["WM"]]), sheet.affine)
-    return Ribbon.of_all_grey(fractions, sheet.labels == 2)
 
 
 @pytest.mark.parametrize("thickness_mm", [1.5, 4])
@@ -68,9 +61,8 @@ def test_the_rim_of_a_nucleus_and_grey_without_white_are_not_measured():
 
 @pytest.mark.parametrize(("thickness_mm", "contrast"), [(1.5, "T1w"), (2.5, "T2w"), (4, "T1w")])
 def test_a_noisy_shaded_scan_of_a_folded_ball_has_its_thickness(thickness_mm, contrast):
-    ball = make_sheet(folded_ball, thickness_mm, 1.0, OBLIQUE, size_mm=74, samples=2)
-    inside = np.linalg.norm(Image(ball.labels, ball.affine).points(), axis=0) < 31.5 + thickness_mm
-    ball = replace(ball, fractions={name: share * inside for name, share in ball.fractions.items()})
+    ball = make_ball(thickness_mm, 1.0, OBLIQUE)
     result = mriseg.segment(ball.scan(contrast), contrasts=contrast, atlas=False, thickness=True)
     assert result.summary["measures"]["thickness_mm"] == pytest.approx(thickness_mm, abs=TOLERANCE_MM)
+    assert any("thickness is that of all" in flag for flag in result.flags)
     assert np.median(voxels(result.thickness)[ball.labels == 2]) == pytest.approx(thickness_mm, abs=TOLERANCE_MM)
