@@ -1,7 +1,8 @@
 """A finished cohort's tables as one, and which scans are left out of an analysis, with the reason."""
 
 import difflib
-from collections.abc import Collection, Iterable, Mapping
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 from mriseg.atlas.harvard_oxford import PARCELS
 from mriseg.cohort.out_folder import STRUCTURES_TABLE, TABLE
-from mriseg.cohort.table import OK
+from mriseg.cohort.table import FAILED, OK, PENDING
 from mriseg.errors import InputError
 from mriseg.io.names import one_line
 from mriseg.io.tables.cells import column_values, is_blank
@@ -18,6 +19,7 @@ from mriseg.io.tables.sheet import key_of, read_sheet
 FAMILIES = ("structures", "lobes", "parcels", "lobe_thickness", "parcel_thickness")
 _VOLUME, _THICKNESS = "_ml", "_thickness_mm"
 _RATINGS = "qc.tsv"
+_WORDS = {"status": (OK, FAILED, PENDING), "qc": ("pass", "fail", "stale", "")}
 _GATHER = "run `mriseg cohort INPUT OUT group` to write the tables again"
 
 
@@ -49,7 +51,7 @@ class Study:
             cells = cells.join(by_result, on="result").fillna("")
         study = cls(out, cells, regional, {})
         for row, scan in cells.iterrows():
-            if scan["status"].casefold() != OK:
+            if scan["status"] != OK:
                 study.leave_out([row], ": ".join(filter(None, [scan["status"], _text(scan, "reason")])).rstrip("."))
         for row, note in _rated_fail(out / _RATINGS, cells).items():
             study.leave_out([row], f"rated fail ({note})" if note else "rated fail")
@@ -125,7 +127,17 @@ def _read(path: Path) -> pd.DataFrame:
     results = cells["result"][~cells["result"].map(is_blank)]
     if results.duplicated().any():
         raise InputError(one_line(f"{path.name}: has two rows for {results[results.duplicated()].iloc[0]}; {_GATHER}."))
+    cells = cells[(cells["status"] != "") | (cells["result"] != "")]  # a spreadsheet's row of totals has neither
+    for title in _WORDS.keys() & set(cells):
+        cells[title] = [_one_of(_WORDS[title], cell, f"{path.name}: its `{title}`") for cell in cells[title]]
     return cells
+
+
+def _one_of(words: Sequence[str], cell: str, place: str) -> str:
+    word = "" if is_blank(cell) else unicodedata.normalize("NFKC", cell).casefold().rstrip(".")
+    if word not in words:
+        raise InputError(one_line(f"{place} has {cell!r}; write one of {', '.join(filter(None, words))}."))
+    return word
 
 
 def _matching(typed: str, titles: Collection[str]) -> str:
@@ -138,7 +150,7 @@ def _text(cells: Mapping[str, str], title: str) -> str:
 
 
 def _is_stale(scan: Mapping[str, str]) -> bool:
-    return _text(scan, "qc").casefold() not in ("", "pass", "fail")
+    return _text(scan, "qc") == "stale"
 
 
 def _rated_fail(path: Path, cells: pd.DataFrame) -> dict[int, str]:
@@ -146,7 +158,7 @@ def _rated_fail(path: Path, cells: pd.DataFrame) -> dict[int, str]:
     ratings = _read_ratings(path, cells["result"].tolist()) if path.exists() else {}
     failed = {}
     for row, scan in cells.iterrows():
-        verdict, note = _text(scan, "qc").casefold(), _text(scan, "qc_note")
+        verdict, note = _text(scan, "qc"), _text(scan, "qc_note")
         if rating := ratings.get(scan["result"]):
             own, own_note, rated = rating
             if own and (rated == _text(scan, "labels_id") if rated else not _is_stale(scan)):
@@ -162,4 +174,8 @@ def _read_ratings(path: Path, results: list[str]) -> dict[str, tuple[str, str, s
     keys = [sheet.key(name) for name in ("result", "qc", "note", "labels_id")]
     rows = [[_text(row, key) for key in keys] for row in sheet.rows.values()]
     paths = {result.rpartition("/")[2]: result for result in results}
-    return {paths.get(name, name): (qc.casefold().removesuffix("ed"), note, rated) for name, qc, note, rated in rows}
+    words = ("pass", "fail", "passed", "failed", "")
+    return {
+        paths.get(name, name): (_one_of(words, qc, f"{path.name}: its `qc`").removesuffix("ed"), note, rated)
+        for name, qc, note, rated in rows
+    }
