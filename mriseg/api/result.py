@@ -70,6 +70,11 @@ class Result(ResultData):
         return self._image(keys.CORTEX) if keys.CORTEX in self.maps else None
 
     @cached_property
+    def lesions(self) -> nib.Nifti1Image | None:
+        """1 in white-matter lesions, which `summary["lesions"]` lists. None without the shipped atlas."""
+        return self._image(keys.LESIONS) if keys.LESIONS in self.maps else None
+
+    @cached_property
     def thickness(self) -> nib.Nifti1Image | None:
         """Millimetres in each voxel of the cortex, and 0 where there is no measure. None without `thickness=True`."""
         return self._image(keys.THICKNESS) if keys.THICKNESS in self.maps else None

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from mriseg.atlas.atlas import TISSUES
+from mriseg.atlas.atlas import TISSUES, WM
 from mriseg.cluster.fuzzy.membership import Memberships
 from mriseg.cluster.fuzzy.regional_som import RegionalMaps
 from mriseg.cluster.fuzzy.som import Codebook
@@ -81,6 +81,7 @@ class Model:
     atlas : the space of the atlas that scans are prepared with, if any
     regional_maps : by region; where a region has none, its class's `memberships` hold
     source_levels : (3, d) the provisional levels of the one scan whose fine detail the maps hold, if they hold any
+    painted_lesion : (d,) the median of the strokes that were painted on lesions, if any were
     """
 
     contrasts: tuple[str, ...]
@@ -91,6 +92,7 @@ class Model:
     atlas: str | None
     regional_maps: Mapping[str, RegionalMaps] = field(default_factory=dict)
     source_levels: np.ndarray | None = None
+    painted_lesion: np.ndarray | None = None
 
     @property
     def has_priors(self) -> bool:
@@ -100,6 +102,11 @@ class Model:
     def alternatives(self) -> dict[int, Alternative]:
         """By the index of the class that holds each."""
         return {index: entry.alternative for index, entry in enumerate(self.classes) if entry.alternative}
+
+    @property
+    def has_bright_white(self) -> bool:
+        """Whether white matter is the brightest tissue on the first contrast, as it is on T1w."""
+        return int(self.centres[: len(TISSUES), 0].argmax()) == WM
 
     @property
     def is_pooled(self) -> bool:
