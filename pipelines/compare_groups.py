@@ -106,7 +106,8 @@ def analyse(args: argparse.Namespace) -> None:
         finding = f"{test.term}: {test.estimate:+.3g} ({interval}), p = {test.p:.2g}"
     else:
         count = f"{len(found)} of {len(tests)} tests" if len(found) else f"none of {len(tests)} tests"
-        finding = f"{design.term}: {count} significant at corrected p < {ALPHA} ({args.correction})"
+        tested = design.term if len(design.tested) > 1 else design.tested[0]
+        finding = f"{tested}: {count} significant at corrected p < {ALPHA} ({args.correction})"
 
     if len(fits) == 1:
         ((name, fit),) = fits.items()

@@ -90,8 +90,8 @@ def run(args: argparse.Namespace) -> None:
     name_width, volume_width = max(map(len, volumes)), max(map(len, volumes.values()))
     for name, volume in volumes.items():
         print_entry(f"{name:<{name_width}}  {volume:>{volume_width}} mL  ", result.descriptions[name])
-    tell_of_lesions(result.summary)
     tell_of_thickness(result.thickness_mm)
+    tell_of_lesions(result.summary)
     tell_of_structures(result.structure_volumes_ml, result.stem)
     for flag in result.flags:
         log.warning(flag)

@@ -71,14 +71,14 @@ def test_among_all_structures_only_the_planted_one_is_found(recipe):
     printed, table = recipe(make_cohort(), f"structures ~ group + {COVARIATES}")
     assert sorted(table["measure"]) == sorted(STRUCTURES)
     assert table["measure"][table["p_corrected"] < 0.05].tolist() == [HIPPOCAMPUS]
-    assert f"group: 1 of {len(STRUCTURES)} tests significant" in printed
+    assert f"group[T.patient]: 1 of {len(STRUCTURES)} tests significant" in printed
 
 
 @pytest.mark.parametrize("correction", ["holm", "fdr"])
 def test_nothing_is_found_where_nothing_was_planted(recipe, correction):
     printed, table = recipe(make_cohort(loss_ml=0), f"structures ~ group + {COVARIATES}", "--correction", correction)
     assert table["p"].min() < 0.05 < table["p_corrected"].min()
-    assert f"group: none of {len(STRUCTURES)} tests significant" in printed
+    assert f"group[T.patient]: none of {len(STRUCTURES)} tests significant" in printed
 
 
 def test_another_term_or_family_or_a_sum_can_be_tested(recipe):

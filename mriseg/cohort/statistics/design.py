@@ -65,15 +65,16 @@ class Design:
         data = _predictors(study, titles)
         with _explaining(predictors):
             matrix = model_matrix(Formula(formula, _ordering="none"), data, context={}, na_action="raise")
-        if not np.isfinite(scans := pd.DataFrame(matrix).astype(float)).all(axis=None):
+        scans = pd.DataFrame(matrix).astype(float).rename(columns=_unticked)
+        if not np.isfinite(scans).all(axis=None):
             raise InputError(one_line(f"{predictors!r} gives an infinite value; check its logarithms and divisions."))
-        terms = {str(term): list(matrix.columns[part]) for term, part in matrix.model_spec.term_slices.items()}
-        terms = {term.replace("`", ""): columns for term, columns in terms.items() if term != "1" and columns}
+        slices = matrix.model_spec.term_slices
+        terms = {_unticked(str(term)): list(scans.columns[part]) for term, part in slices.items() if str(term) != "1"}
         term, tested = _tested(terms, test)
         is_paired = "subject" in titles
         units = scans.index.to_series() if is_paired else study.kept["subject"]
         _require_between_people(term, scans[tested], units)
-        design = cls(scans, units, term, terms[term], tested, _groups(matrix.model_spec, data, tested), is_paired)
+        design = cls(scans, units, term, terms[term], tested, _groups(matrix.model_spec, data, term), is_paired)
         if fault := design.fault(scans.index):
             raise InputError(one_line(f"{fault}; leave out a term, or add people."))
         return design
@@ -114,7 +115,7 @@ def measures_of(study: Study, response: str) -> pd.DataFrame:
     data = _numbers(study, titles)
     with _explaining(response):
         measures = pd.DataFrame(model_matrix(f"0 + {formula}", data, context={}, na_action="ignore"))
-    return measures.where(np.isfinite(measures)).rename(columns=lambda name: name.replace("`", ""))
+    return measures.where(np.isfinite(measures)).rename(columns=_unticked)
 
 
 def _numbers(study: Study, titles: list[str]) -> pd.DataFrame:
@@ -143,6 +144,10 @@ def _quoted(study: Study, side: str) -> tuple[str, list[str]]:
         return "-".join(map(ticked, parts)) if is_difference else ticked(word)
 
     return _NAME.sub(replaced, side), list(dict.fromkeys(titles))
+
+
+def _unticked(name: str) -> str:
+    return name.replace("`", "")
 
 
 def _predictors(study: Study, titles: list[str]) -> pd.DataFrame:
@@ -177,8 +182,8 @@ def _require_usable(title: str, values: pd.Series, n_people: int, study: Study) 
         raise InputError(one_line(f"{cause}, such as {values.iloc[0]!r}; give plain numbers, or fewer categories."))
 
 
-def _groups(spec: ModelSpec, data: pd.DataFrame, tested: list[str]) -> pd.Series | None:
-    term = next(term for term, part in spec.term_slices.items() if tested[0] in spec.column_names[part])
+def _groups(spec: ModelSpec, data: pd.DataFrame, name: str) -> pd.Series | None:
+    term = next(term for term in spec.term_slices if _unticked(str(term)) == name)
     titles = [title for title in data if title in spec.term_variables[term]]
     is_categorical = len(term.factors) == len(titles) == 1 and term.factors[0] in spec.factor_contrasts
     return (
@@ -189,7 +194,7 @@ def _groups(spec: ModelSpec, data: pd.DataFrame, tested: list[str]) -> pd.Series
 
 
 def _tested(terms: dict[str, list[str]], test: str | None) -> tuple[str, list[str]]:
-    if not terms:
+    if not (terms := {term: columns for term, columns in terms.items() if columns}):
         raise InputError("The formula has nothing to test; put a column, such as group, after the ~.")
     if test is None:
         return next(iter(terms.items()))

@@ -16,8 +16,8 @@ _CHUNK_SAMPLES = 1 << 16
 _PLASTIC = 1.2207440846  # the root of x^4 = x + 1, whose powers spread a sequence evenly over a cube
 
 
-def averaged(source: Image, grid: Grid) -> np.ndarray:
-    """(channels, *grid.shape) float32 means of the source's channels, which count as 0 beyond its edges."""
+def averaged(source: Image, grid: Grid, whole: int) -> np.ndarray:
+    """(channels, *grid.shape) float32 means from 0 to 1. The source is out of `whole`, and 0 beyond its edges."""
     means = np.zeros((*grid.shape, len(source.data)), np.float32, order="F").transpose(3, 0, 1, 2)
     corners = np.array(list(itertools.product(*((-0.5, size - 0.5) for size in source.shape)))).T
     reached = transformed(np.linalg.solve(grid.affine, source.affine), corners)
@@ -30,9 +30,9 @@ def averaged(source: Image, grid: Grid) -> np.ndarray:
     drifts = np.abs(to_source[:3, :3]) * target.shape
     axes = drifts.argmax(axis=0)
     is_parallel = len(set(axes)) == 3 and drifts.sum() - drifts.max(axis=0).sum() < _PARALLEL
-    means[:, *box] = (
-        _overlaps(source, to_source, axes, target.shape) if is_parallel else _sampled(source, to_source, target.shape)
-    )
+    own = _overlaps(source, to_source, axes, target.shape) if is_parallel else _sampled(source, to_source, target.shape)
+    own /= whole
+    means[:, *box] = np.minimum(own, 1, out=own)
     return means
 
 

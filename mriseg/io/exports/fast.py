@@ -14,6 +14,7 @@ from mriseg.io.results.maps import MASK, corrected_key
 from mriseg.io.results.stored_bias import bias_volume
 from mriseg.log import log
 
+_SAMPLE = np.s_[::3, ::3]  # enough voxels to tell one image from another
 _MOST_DIFFERENCE = 0.01  # of the tissue's level, in the median voxel; the stored image is rounded to a thousandth
 
 
@@ -53,8 +54,11 @@ def _restored(layout: Layout, original: Volume | None) -> dict[str, np.ndarray]:
         bias = bias_volume(summary.bias_field, result.grid, mask)
     if original is None:
         return {"bias": bias, "restore": brain}
-    zero = np.float32(first.zero)
-    head = np.nan_to_num((in_order_of(original, result.grid) - zero) / bias + zero)
-    if np.median(np.abs(head.T[mask.T] - brain.T[mask.T])) > _MOST_DIFFERENCE * first.unit:
+    head = np.subtract(in_order_of(original, result.grid), np.float32(first.zero), order="F")
+    head /= bias
+    head += np.float32(first.zero)
+    head[np.isnan(head)] = 0
+    differences = np.abs(head[_SAMPLE] - brain[_SAMPLE])[brain[_SAMPLE] != 0]
+    if np.median(differences) > _MOST_DIFFERENCE * first.unit:
         raise InputError(f"{original.name}: is not the image that was segmented; give {first.file} as --original.")
     return {"bias": bias, "restore": head}

@@ -12,14 +12,12 @@ from mriseg.atlas.labels import is_in
 from mriseg.errors import InputError
 from mriseg.io import Grid
 from mriseg.io.exports.averaging import averaged
-from mriseg.io.results.maps import LABELS, STRUCTURES, fraction_key
+from mriseg.io.results.maps import LABELS, LESIONS, STRUCTURES, fraction_key
 from mriseg.io.results.result_data import ResultData
 from mriseg.model.partial_volume import FRACTION_STEPS
 from mriseg.resampling import Box, Image, bounding_box
 
 Writers: TypeAlias = dict[str, Callable[[], bytes]]
-
-_LESIONS = "label-lesion_mask"
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,16 +85,16 @@ class Layout:
         return is_in(self.structures, *regions)
 
     def lesions(self) -> np.ndarray:
-        return self.cropped(_LESIONS) > 0 if _LESIONS in self.result.maps else np.zeros(self.labels.shape, bool)
+        return self.cropped(LESIONS) > 0 if LESIONS in self.result.maps else np.zeros(self.labels.shape, bool)
 
     def shares(self, steps: np.ndarray | Sequence[np.ndarray]) -> list[np.ndarray]:
         """Channels that are out of FRACTION_STEPS, as float32 volumes from 0 to 1 on `grid`."""
         if self.like is None:
             return [self.placed(channel / np.float32(FRACTION_STEPS)) for channel in steps]
-        means = averaged(self.labels.holding(np.asarray(steps)), self.like)
-        if not means.any() and not averaged(self.labels.holding(self.classes), self.like).any():
+        means = averaged(self.labels.holding(np.asarray(steps)), self.like, FRACTION_STEPS)
+        if not means.any() and not averaged(self.labels.holding(self.classes), self.like, FRACTION_STEPS).any():
             raise InputError(f"{self.like_name}: does not overlap the brain; register it to the scan first.")
-        return list(np.minimum(means / np.float32(FRACTION_STEPS), 1))
+        return list(means)
 
     def placed(self, values: np.ndarray) -> np.ndarray:
         """On the result's own grid."""

@@ -43,6 +43,8 @@ def unmixed(
     if (shares := _linear_shares(own.values(), levels, precisions[:, None])) is None:
         return ribbon
     fluid_share, white_share = np.clip(shares, -_PLAIN_SHARE, 1)
+    if not model.has_bright_white:  # the membranes and vessels of every sulcus then look white, so the label stands
+        white_share = np.minimum(white_share, 0.5)
     fractions = ribbon.fractions.data.copy()
 
     # A faint share counts on the side that the neighbours lean to, even if it is below 0, so that noise cancels.
