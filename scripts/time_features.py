@@ -71,6 +71,7 @@ def all_work(folder: Path, peer: str | None) -> Iterator[Work]:
         "`--method ensemble`": (stripped, "--method", "ensemble"),
         "`--scribbles`": (stripped, "--scribbles", folder / "scribbles.nii.gz"),
         "`--space MNI`": (stripped, "--space", "MNI"),
+        "`--thickness`": (stripped, "--thickness"),
     }.items():
         yield Work(name, segment(*arguments), "Stripped 1 mm")
     yield Work("Whole 0.45 mm head", segment(large), "Whole 1 mm head", runs=1)
@@ -78,6 +79,8 @@ def all_work(folder: Path, peer: str | None) -> Iterator[Work]:
         "`explain`": ("explain", result, "--voxel", 90, 110, 80),
         "`evaluate`": ("evaluate", labels, folder / "other_dseg.nii.gz"),
         "`measure`": ("measure", result),
+        **{f"`export --as {kind}`": ("export", result, "--as", kind, *out) for kind in ("fast", "spm", "5tt", "masks")},
+        "`export --like`": ("export", result, "--like", small, *out),
         "`fuse`, of three": ("fuse", labels, folder / "other_dseg.nii.gz", labels, *out),
     }.items():
         yield Work(name, (MRISEG, *arguments), "Stripped 1 mm")

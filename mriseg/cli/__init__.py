@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from mriseg import __version__
-from mriseg.cli import cohort, evaluate, explain, fit, fuse, measure, merge, segment, view
+from mriseg.cli import cohort, evaluate, explain, export, fit, fuse, measure, merge, segment, view
 from mriseg.errors import MrisegError
 
-COMMANDS = (segment, explain, view, measure, evaluate, cohort, fit, merge, fuse)
+COMMANDS = (segment, explain, view, measure, export, evaluate, cohort, fit, merge, fuse)
 BAD_INPUT = 2
 INTERRUPTED, CLOSED_PIPE = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from mriseg.cli.printing import format_volume, tell_of_lesions, tell_of_structures
+from mriseg.cli.segment import tell_of_thickness
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,5 +37,6 @@ def run(args: argparse.Namespace) -> None:
         width = max(map(len, volumes))
         for name, volume in volumes.items():
             print(f"{name:<{width}}  {'n/a' if volume is None else f'{format_volume(volume)} mL':>10}")
+        tell_of_thickness(result.thickness_mm)
         tell_of_lesions(result.summary)
         tell_of_structures(result.structure_volumes_ml, result.stem)

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 LEVELS = ("participant", "group")
-_AFTER_LEARNING = ("model", "vocabulary", "space")  # options that change no model
+_AFTER_LEARNING = ("model", "vocabulary", "space", "thickness")  # options that change no model
 
 
 def run_cohort(
@@ -163,15 +163,6 @@ class Cohort:
                     )
                     failures += 1
         return failures
-
-    def has_other_settings(self) -> bool:
-        """Whether a run with the default options would redo a result because it was made with others."""
-        digests = {UNFINISHED, *Settings.of(checked_options({})).digests.values()}
-        records = {scan: read_record(self.out, scan) for scan in self.scans}
-        return any(record and record.settings not in digests for record in records.values()) or any(
-            scan.contrasts and row["contrasts"] not in (None, "+".join(scan.contrasts))
-            for scan, row in zip(records, rows_of(self.out, records), strict=True)
-        )
 
     def gather(self) -> tuple[list[Row], list[Row]]:
         """Write the tables and the report. Returns all their rows, and the rows of the chosen scans."""

@@ -15,6 +15,7 @@ from mriseg.io.tables.cells import is_blank
 from mriseg.io.tables.tsv_writer import NUMBER, cell_text, tsv_text
 from mriseg.io.whole_file import write_whole
 from mriseg.measures.checks.image_quality import QUALITY
+from mriseg.measures.thickness import DEFINITIONS as THICKNESS_DEFINITIONS
 from mriseg.measures.volumes import DEFINITIONS
 
 if TYPE_CHECKING:
@@ -128,6 +129,8 @@ def definition_of(name: str, values: Iterable[object]) -> dict[str, str]:
     if name in _COLUMNS:
         return {"Description": _COLUMNS[name]} | ({"Units": "mL"} if name.endswith("_ml") else {})
     if any(isinstance(value, int | float) for value in values):
+        if name in THICKNESS_DEFINITIONS:
+            return {"Description": THICKNESS_DEFINITIONS[name], "Units": "mm"}
         return {"Description": "One class that --classes found; each scan's summary describes it.", "Units": "mL"}
     return {"Description": "Carried through from the input."}
 

@@ -10,6 +10,9 @@ _REFERENCES = {
         "predicates for data clustering: a new automatic generation method based on self-organizing maps. "
         "Knowledge-Based Systems 133:234-254. doi:10.1016/j.knosys.2017.07.012"
     ),
+    "Dahnke et al., 2013": (
+        "Dahnke R, Yotter RA, Gaser C (2013). Cortical thickness and central surface estimation. NeuroImage 65:336-348."
+    ),
     "Desikan et al., 2006": (
         "Desikan RS, Ségonne F, Fischl B, Quinn BT, Dickerson BC, Blacker D, Buckner RL, Dale AM, Maguire RP, "
         "Hyman BT, Albert MS, Killiany RJ (2006). An automated labeling system for subdividing the human cerebral "

@@ -38,12 +38,17 @@ class BiasField:
 
     def gain(self, contrast: int, shape: tuple[int, ...]) -> np.ndarray:
         """The field as a volume. Divide the scan by it."""
-        coefficients = np.zeros((FINE_DEGREE + 1,) * 3, np.float32)
-        coefficients[tuple(_TERMS[: self.coefficients.shape[1]].T)] = self.coefficients[contrast]
-        coefficients[0, 0, 0] = self.offsets[contrast]
-        field = along_axes(coefficients, _polynomials(shape))
-        np.clip(field, -MAX_LOG_GAIN, MAX_LOG_GAIN, out=field)
-        return np.exp(field, out=field)
+        return polynomial_gain(self.coefficients[contrast], self.offsets[contrast], shape)
+
+
+def polynomial_gain(terms: np.ndarray, offset: float, shape: tuple[int, ...]) -> np.ndarray:
+    """Summaries store these arguments, so their meaning is part of the format."""
+    coefficients = np.zeros((FINE_DEGREE + 1,) * 3, np.float32)
+    coefficients[tuple(_TERMS[: len(terms)].T)] = terms
+    coefficients[0, 0, 0] = offset
+    field = along_axes(coefficients, _polynomials(shape))
+    np.clip(field, -MAX_LOG_GAIN, MAX_LOG_GAIN, out=field)
+    return np.exp(field, out=field)
 
 
 def estimate_bias_field(sample: Sample, shape: tuple[int, ...]) -> BiasField:

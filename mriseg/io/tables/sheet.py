@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PureWindowsPath
@@ -45,7 +45,9 @@ def key_of(title: str) -> str:
     return "_".join(unicodedata.normalize("NFC", title).casefold().split())
 
 
-def read_sheet(path: Path, landmarks: Collection[str], kind: str = "table") -> Sheet:
+def read_sheet(
+    path: Path, landmarks: Collection[str], kind: str = "table", key: Callable[[str], str] = key_of
+) -> Sheet:
     """The table whose header is the first row with one of the keys `landmarks`. Titles above it are passed over."""
     with naming(path.name):
         require_content(path, "the table")
@@ -55,7 +57,7 @@ def read_sheet(path: Path, landmarks: Collection[str], kind: str = "table") -> S
             raise Unusable(f"is not a {kind} in UTF-8 text", _SAVE_AGAIN) from None
         start, delimiter = _find_header(text, landmarks, kind)
         (_, header), *body = _rows(io.StringIO(text).readlines(), start, delimiter)
-        keys = [key_of(title) for title in header]
+        keys = list(map(key, header))
         if repeated := [title for title, key in zip(header, keys, strict=True) if key and keys.count(key) > 1]:
             raise Unusable(f"has two columns called `{repeated[0]}`", "rename one")
         rows: dict[int, dict[str, str]] = {}
