@@ -47,6 +47,7 @@ def segment(
     vocabulary: VocabularySource | None = None,
     atlas: AtlasSource = True,
     space: str | None = None,
+    thickness: bool = False,
     threads: int | None = None,
     seed: int = 0,
 ) -> Result:
@@ -78,6 +79,8 @@ def segment(
         animals. False uses none, for specimens and single slices.
     space
         "MNI" also warps grey and white matter to the template, for morphometry; the result's `mni` has them.
+    thickness
+        Also measure the cortex's thickness: a map, and means for the whole cortex, each lobe and each parcel.
     threads
         By default, the available cores up to 8. The result does not depend on it.
     seed
@@ -92,6 +95,8 @@ def segment(
         raise InputError(f"{classes!r} is not a number of classes; give 2 to {MOST_CLASSES}, or auto.")
     if not (isinstance(method, str) and method in METHODS):
         raise InputError(f"{method!r} is not a method; give one of {', '.join(METHODS)}.")
+    if thickness and Mode.asked_for(classes) is Mode.DISCOVERY:
+        raise InputError("--thickness needs the 3 tissues; leave out --thickness or --classes.")
     saved = None if model is None else SavedModel.of(model)
     if saved and Mode.asked_for(classes) is Mode.DISCOVERY:
         raise InputError(f"{saved.name}: a model has its own classes; leave out the model or the number of classes.")
@@ -130,11 +135,21 @@ def segment(
             seed=int(seed),
             method=None if saved else method,
             space=SPACE if space else None,
+            thickness=bool(thickness),
             scribbles=FileRecord(file=painted.name, sha256=painted.sha256) if painted else None,
             lesions=FileRecord(file=outlined.name, sha256=outlined.sha256) if outlined else None,
         )
         result = _apply(learnt, subject, settings, flags, drawings)
+        if thickness:
+            result = _with_thickness(result, name)
         return _with_template_space(result, name) if space else result
+
+
+def _with_thickness(result: Result, name: str) -> Result:
+    from mriseg.api.thickness import with_first_thickness  # it loads SciPy
+
+    log.info("Measuring thickness")
+    return with_first_thickness(result, name)
 
 
 def _with_template_space(result: Result, name: str) -> Result:

@@ -21,6 +21,7 @@ from mriseg.describe.survey import Survey
 from mriseg.describe.wording import Wording
 from mriseg.flags import Flag
 from mriseg.io import Grid
+from mriseg.io.results.stored_bias import bias_record
 from mriseg.io.results.summary import (
     ClassSummary,
     Corrections,
@@ -96,6 +97,7 @@ def summarise(
         stripped=bool(prepared.brain.stripped),
         inputs=inputs,
         corrections=_corrections(model, prepared),
+        bias_field=bias_record(prepared, subject.grid),
         settings=settings,
         versions={
             "mriseg": __version__,
