@@ -1,6 +1,7 @@
 """A rerun loses no output and no edit, whatever its options or level, and wherever an earlier run was killed."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -113,7 +114,7 @@ def test_an_edited_mask_outlives_a_kill_while_publishing(study, monkeypatch):
         assert rerun(moment, atlas=False)["status"] == "ok"
         assert np.array_equal(voxels(mriseg.load(moment / RESULT).labels) > 0, drawn)
         kept = (path.name for path in (moment / RESULT).glob("*_kept-*"))
-        assert all("_desc-structures" in name or "_desc-cortex" in name for name in kept)  # they need the atlas
+        assert all(re.search("_desc-structures|_desc-cortex|lesion", name) for name in kept)  # they need the atlas
 
 
 def test_edited_labels_outlive_a_kill_while_measuring(study, finished, monkeypatch):
@@ -145,15 +146,15 @@ def test_flag_codes_reach_the_table(study):
 
 def test_a_users_column_is_never_a_volume_even_beside_a_class_of_its_name(study):
     summary = json.loads((study / SUMMARY).read_text())
-    summary["tissues"]["lesion"] = summary["tissues"]["WM"] | {"tissue": None, "volume_ml": 2.5}
+    summary["tissues"]["blood"] = summary["tissues"]["WM"] | {"tissue": None, "volume_ml": 2.5}
     (study / SUMMARY).write_text(json.dumps(summary))
     save_scan(study / "b.nii", 1)
-    (study / "scans.csv").write_text("subject,T1w,alcohol_ml,lesion_ml\na,a.nii,40,7\nb,b.nii,none,9\n")
+    (study / "scans.csv").write_text("subject,T1w,alcohol_ml,blood_ml\na,a.nii,40,7\nb,b.nii,none,9\n")
     rerun(study, level="group")
-    cells = [(row["alcohol_ml"], row["lesion_ml"], row["input_lesion_ml"]) for row in read_volumes(study / "out")]
+    cells = [(row["alcohol_ml"], row["blood_ml"], row["input_blood_ml"]) for row in read_volumes(study / "out")]
     assert cells == [("40", "2.5", "7"), ("none", "n/a", "9")]
     dictionary = json.loads((study / "out/volumes.json").read_text())
-    assert ["Units" in dictionary[name] for name in ("alcohol_ml", "input_lesion_ml", "lesion_ml")] == [
+    assert ["Units" in dictionary[name] for name in ("alcohol_ml", "input_blood_ml", "blood_ml")] == [
         False,
         False,
         True,

@@ -150,9 +150,9 @@ def test_a_diagnosis_or_a_score_is_no_column_of_images(tmp_path):
 
 def test_an_unused_column_of_images_is_named_and_hides_the_home_folder(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(Path, "home", lambda: tmp_path)
-    (scan,) = find_scans(manifest(tmp_path, f"subject,T1w,lesion_mask\n01,a.nii,{tmp_path / 'l.nii'}"))
-    assert (scan.mask, scan.extra) == (None, (("lesion_mask", str(Path("~/l.nii"))),))
-    assert "not used: lesion_mask" in caplog.text
+    (scan,) = find_scans(manifest(tmp_path, f"subject,T1w,tumour_mask\n01,a.nii,{tmp_path / 'l.nii'}"))
+    assert (scan.mask, scan.extra) == (None, (("tumour_mask", str(Path("~/l.nii"))),))
+    assert "not used: tumour_mask" in caplog.text
 
 
 def test_one_persons_rows_may_share_a_partner_and_everyone_a_mask(tmp_path):
