@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from mriseg.atlas.atlas import TISSUES
 from mriseg.cohort.inputs.entry import CohortScan
 from mriseg.cohort.out_folder import DICTIONARIES, TABLE, keeping_edits
+from mriseg.cohort.ratings import FAIL, PASS, RATINGS, STALE, labels_id
 from mriseg.cohort.records import UNFINISHED, Record, summary_path
 from mriseg.errors import InputError
 from mriseg.io.results.summary import Summary, read_summary
@@ -36,6 +37,8 @@ _COLUMNS = {
     "edited": "Whether the labels were corrected by hand.",
     "flags": "Reasons to look at the result before using it.",
     "flag_codes": "A short code for each of the flags, in their order and parted by spaces.",
+    "qc": f"Your rating in {RATINGS}: {PASS} or {FAIL}, or {STALE} if the labels have changed since it was given.",
+    "qc_note": f"Your note in {RATINGS}.",
     "reason": "Why the scan has no volumes.",
     **DEFINITIONS,
     **QUALITY,
@@ -43,6 +46,7 @@ _COLUMNS = {
     "images": "The names of the images that were used, joined by +.",
     "warnings": "What mriseg noticed while it read and wrote the scan's files.",
     "result": "The start of the result's file names, counted from this folder.",
+    "labels_id": "A mark that changes when the labels do, by which a rating is known to be stale.",
 }
 _YES_OR_NO = ("stripped", "edited")
 
@@ -77,12 +81,12 @@ def _row_of(out: Path, scan: CohortScan, record: Record | None) -> Row:
         row |= {"status": FAILED, "reason": record.failure}
     else:
         try:
-            row |= _measured(read_summary(summary_path(out, scan)))
+            row |= _measured(summary := read_summary(summary_path(out, scan)))
         except InputError:
             row |= {"status": FAILED, "reason": "its summary is lost or damaged; run again with --overwrite."}
         else:
             row |= {"status": OK, "warnings": " ".join(record.warnings) or None}
-            row |= {"result": (scan.folder / scan.stem).as_posix()}
+            row |= {"result": (scan.folder / scan.stem).as_posix(), "labels_id": labels_id(summary, scan.stem)}
     return row
 
 

@@ -13,7 +13,7 @@ from mriseg.describe.decision import Decision
 from mriseg.describe.explanation_text import explanation_text
 from mriseg.describe.looks import commonest_region, has_own_maps
 from mriseg.describe.places import called, place_of
-from mriseg.describe.reasons import ALTERNATIVES, reason_for
+from mriseg.describe.reasons import ALTERNATIVES, OUTSIDE, reason_for
 from mriseg.describe.wording import Wording
 from mriseg.errors import InputError
 from mriseg.io import Grid
@@ -53,7 +53,7 @@ class Explainer:
             label=0,
             tissue=None,
             runner_up=None,
-            reason="It is outside the brain mask, so no predicate was evaluated.",
+            reason=OUTSIDE,
             uncertainty=None,
             intensities={},
             place=None,
@@ -75,7 +75,7 @@ class Explainer:
         point = self.warp.to_atlas(millimetres)[:, 0] if self.warp else None
         decimals = 1 if self.grid.spacing.min() > 0.3 else 3  # a mouse's voxels are a tenth of a millimetre
         decision = Decision(self.wording, evidence)
-        winner = decision.rivals[0]
+        winner = decision.winner
         place = place_of(evidence, winner)
         values = (None if math.isnan(value) else value for value in decision.intensities.tolist())
         return {

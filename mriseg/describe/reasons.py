@@ -1,145 +1,106 @@
-"""What decided one voxel, in a sentence: it is one class, a mixture of two, or an even split."""
+"""What decided a voxel, in a sentence: it is one class, a mixture of two, or an even split."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-import numpy as np
-
-from mriseg.describe.decision import LEAST_SHARE, Decision
-from mriseg.describe.looks import commonest_region, has_own_maps
+from mriseg.atlas.atlas import Region
+from mriseg.describe import grounds
+from mriseg.describe.decision import Decision
+from mriseg.describe.grounds import AGAINST, FOR, RANK, Sites, grounds_of
 from mriseg.describe.places import called
-from mriseg.describe.wording import listed
+from mriseg.describe.wording import Wording, listed
+from mriseg.model.evidence import Evidence
 from mriseg.model.model import Alternative
-from mriseg.model.predicates import PRIOR
 
+OUTSIDE = "It is outside the brain mask, so no predicate was evaluated."
 ALTERNATIVES = {Alternative.VESSEL: "a vessel, membrane, cavity or sliver of bone", Alternative.LESION: "a lesion"}
-WORTH_SAYING = 0.1  # of all that speaks for the winner; with at most ten clauses, one always has this much
-SURROUNDED = 0.75
-MOSTLY = 0.5  # of the weight; a voxel is called mixed if mixtures have this much
-CLOSE_SHARE = 1 / 3  # a runner-up with this much of a voxel that is not mixed makes a close call
 
 
 def reason_for(decision: Decision) -> str:
-    wording, (winner, rival) = decision.wording, decision.rivals
-    mixed = decision.mixed_weight >= MOSTLY and decision.fractions[rival] >= LEAST_SHARE
-    if decision.is_even:
-        return _even_split(decision, mixed)
-    if mixed:
-        return f"It is about {_proportions(decision)}: it is {_mixed_grounds(decision)}."
-    truths = decision.evaluation.truths
-    close = decision.fractions[rival] >= CLOSE_SHARE or truths.upper[rival, 0] > truths.lower[winner, 0]
-    choice = f"It is {wording.tissue(winner)} rather than {wording.tissue(rival)}{', by a close call' if close else ''}"
-    return f"{choice}: it is {_pure_grounds(decision)}."
+    model, evidence = decision.wording.model, decision.evidence
+    found = grounds_of(model, Sites.of(model, evidence), evidence, decision.evaluation, decision.shares)
+    column = next([int(row[0]) for row in rows] for voxels, rows in found if len(voxels))
+    return Phrasing.of(decision.wording, evidence).sentence(column)
 
 
-def _even_split(decision: Decision, mixed: bool) -> str:
-    wording, shares = decision.wording, decision.shares
-    names = listed([wording.tissue(index) for index in decision.rivals])
-    between = f"it is {_between(decision)}, and " if mixed and _between(decision) else ""
-    return (
-        f"It is split evenly between {names}: {between}their shares ({shares.largest[0]:.0%} and "
-        f"{shares.second[0]:.0%}, in order of size) are too close to call. A tie goes to the lower label."
-    )
+@dataclass(frozen=True, eq=False)
+class Phrasing:
+    """Puts the columns of grounds.py into words."""
 
+    wording: Wording
+    regions: Sequence[Region]
+    has_prior: bool
 
-def _proportions(decision: Decision) -> str:
-    """Such as "60% grey matter and 40% white matter", to the nearest 5%."""
-    fractions = decision.fractions.tolist()
-    held = sorted((index for index, share in enumerate(fractions) if share >= LEAST_SHARE), key=fractions.__getitem__)
-    return listed([f"{5 * round(20 * fractions[index])}% {decision.wording.tissue(index)}" for index in held[::-1]])
+    @classmethod
+    def of(cls, wording: Wording, evidence: Evidence) -> "Phrasing":
+        return cls(wording, evidence.regions, evidence.priors is not None)
 
+    @cached_property
+    def _names(self) -> list[str]:
+        return [self.wording.tissue(index) for index in range(len(self.wording.model.classes))]
 
-def _between(decision: Decision) -> str:
-    """Such as "between the two on T1w", or nothing if it is so on no contrast."""
-    first, second = (decision.evidence.values()[:, 0] - decision.looks[index].centres for index in decision.rivals)
-    contrasts = np.flatnonzero(first * second < 0).tolist()
-    return f"between the two {decision.wording.on(*contrasts)}" if contrasts else ""
+    @cached_property
+    def _n_contrasts(self) -> int:
+        return len(self.wording.contrasts)
 
+    def sentence(self, column: Sequence[int]) -> str:
+        form, winner, rival, region, *rest = column
+        n_clauses, names = self._n_contrasts + self.has_prior + 1, self._names
+        clauses, percents = rest[:n_clauses], rest[n_clauses:]
+        if form & grounds.EVEN:
+            between = self._between(clauses)
+            return (
+                f"It is split evenly between {names[winner]} and {names[rival]}: {between and f'it is {between}, and '}"
+                f"their shares ({percents[0]}% and {percents[1]}%, in order of size) are too close to call. "
+                "A tie goes to the lower label."
+            )
+        by_mixtures = f"likelier to hold {names[winner]} once mixtures are counted"
+        if form & grounds.MIXED:
+            held = [index for index, percent in enumerate(percents) if percent]
+            held.sort(key=lambda index: (index != winner, index != rival, -percents[index]))
+            between, nearer = self._between(clauses), names[rival if form & grounds.NEARER_RIVAL else winner]
+            why = f"{between}, and nearer to {nearer}" if between else f"nearer to {nearer} in intensity"
+            if form & grounds.NEARER_RIVAL:
+                clauses[: self._n_contrasts] = [0] * self._n_contrasts
+                why += f", but {listed(self._phrases(clauses, FOR, winner, rival, region, '') or [by_mixtures])}"
+            return f"It is about {listed([f'{percents[index]}% {names[index]}' for index in held])}: it is {why}."
+        pros = [by_mixtures] if form & grounds.BY_MIXTURES else []
+        pros += [self._alternative(winner)] if form & grounds.BY_ALTERNATIVE else []
+        pros += self._phrases(clauses, FOR, winner, rival, region, " here" if form & grounds.RIVAL_HERE else "")
+        cons = self._phrases(clauses, AGAINST, rival, winner, region, " here" if form & grounds.WINNER_HERE else "")
+        close = ", by a close call" if form & grounds.CLOSE else ""
+        why = f"{listed(cons)}, but {listed(pros)}" if cons else listed(pros)
+        return f"It is {names[winner]} rather than {names[rival]}{close}: it is {why}."
 
-def _mixed_grounds(decision: Decision) -> str:
-    """A mixture's proportions follow the intensities, unless the neighbours or the prior outweigh them."""
-    wording, (winner, rival) = decision.wording, decision.rivals
-    own, other = decision.looks[winner], decision.looks[rival]
-    offsets = decision.evidence.values()[:, 0] - (own.centres + other.centres) / 2
-    precisions = wording.model.contrast_weights / (own.widest**2 + other.widest**2)
-    nearer = winner if np.nansum(precisions * offsets * (own.centres - other.centres)) > 0 else rival
-    between, name = _between(decision), wording.tissue(nearer)
-    intensity = f"{between}, and nearer to {name}" if between else f"nearer to {name} in intensity"
-    if nearer == winner:
-        return intensity
-    leads = decision.leads(winner, rival)
-    leads[: len(wording.contrasts)] = 0
-    pros = _Side(decision, winner, rival).phrases(leads, WORTH_SAYING * leads.clip(0).sum())
-    return f"{intensity}, but {listed(pros or [_by_mixtures(decision)])}"
+    def _between(self, clauses: Sequence[int]) -> str:
+        """Such as "between the two on T1w", or nothing if it is so on no contrast."""
+        contrasts = [index for index in range(self._n_contrasts) if clauses[index] == grounds.BETWEEN]
+        return f"between the two {self.wording.on(*contrasts)}" if contrasts else ""
 
-
-def _pure_grounds(decision: Decision) -> str:
-    """What speaks against the winner, and then what outweighs it. The weightiest comes first on each side."""
-    winner, rival = decision.rivals
-    side, leads, decisive = _Side(decision, winner, rival), decision.leads(winner, rival), []
-    if leads.sum() <= 0:
-        decisive.append(_by_mixtures(decision))
-    if (decision.excused[:, winner] > 0).any():
-        # An alternative would hide that the intensities are against the winner.
-        plain, contrasts = decision.without_alternatives, slice(len(decision.wording.contrasts))
-        excused, leads = leads[contrasts].sum(), plain.leads(winner, rival)
-        objection = leads[contrasts].sum()
-        if plain.rivals[0] != winner or leads.sum() <= 0 or objection < min(2 * excused, 0):
-            decisive.append(side.alternative())
-    least = WORTH_SAYING * leads.clip(0).sum()
-    pros, cons = listed(decisive + side.phrases(leads, least)), _Side(decision, rival, winner).phrases(-leads, least)
-    return f"{listed(cons)}, but {pros}" if cons else pros
-
-
-def _by_mixtures(decision: Decision) -> str:
-    """For a winner whose predicate alone is the less true."""
-    return f"likelier to hold {decision.wording.tissue(decision.rivals[0])} once mixtures are counted"
-
-
-@dataclass(frozen=True)
-class _Side:
-    """The case for the `favoured` class against the `other`."""
-
-    decision: Decision
-    favoured: int
-    other: int
-
-    def phrases(self, leads: np.ndarray, least: float) -> list[str]:
-        """What the clauses that lead by at least `least` say."""
-        decision, wording = self.decision, self.decision.wording
+    def _phrases(
+        self, clauses: Sequence[int], side: int, favoured: int, other: int, region: int, here: str
+    ) -> list[str]:
+        """The case for the `favoured` class against the `other`, weightiest first."""
+        wording, own, theirs = self.wording, self._names[favoured], self._names[other]
         contrasts_of: dict[str, list[int]] = {}  # so that contrasts which say the same share a phrase
-        for clause in np.argsort(-leads, kind="stable").tolist():
-            if leads[clause] <= 0 or leads[clause] < least:
-                break
-            if clause not in wording.contrasts:
-                is_prior = decision.evaluation.truths.clauses[clause].name == PRIOR
-                contrasts_of[self._prior() if is_prior else self._neighbours()] = []
-            elif self.favoured != decision.rivals[0] and decision.excused[clause, self.favoured] > 0:
-                contrasts_of[self.alternative()] = []
+        for _, index in sorted((byte // RANK, index) for index, byte in enumerate(clauses) if byte & side):
+            manner = clauses[index] % RANK - side
+            if index == len(clauses) - 1:
+                contrasts_of[f"surrounded by {own}" if manner else f"next to more {own} than {theirs}"] = []
+            elif index == self._n_contrasts:
+                expected = called(self.regions[region - 1]) if region else wording.expected(favoured)
+                contrasts_of[f"where the atlas favours {expected}"] = []
+            elif manner == grounds.EXCUSED:
+                contrasts_of[self._alternative(favoured)] = []
+            elif manner:
+                relation = wording.relation(1 if manner == grounds.ABOVE else -1)
+                contrasts_of.setdefault(f"{relation} typical {theirs}{here}", []).append(index)
             else:
-                contrasts_of.setdefault(self._intensity(clause), []).append(clause)
-        several = len(wording.contrasts) > 1
+                contrasts_of.setdefault(f"more like {own} in intensity", []).append(index)
+        several = self._n_contrasts > 1
         return [f"{text} {wording.on(*on)}" if on and several else text for text, on in contrasts_of.items()]
 
-    def alternative(self) -> str:
-        wording = self.decision.wording
-        what = ALTERNATIVES[wording.model.alternatives[self.favoured]]
-        return f"possibly {what} (which counts as {wording.tissue(self.favoured)})"
-
-    def _intensity(self, contrast: int) -> str:
-        decision, wording = self.decision, self.decision.wording
-        low, high = wording.ranges(decision.looks[self.other])[contrast]
-        if low <= (value := decision.intensities[contrast]) <= high:
-            return f"more like {wording.tissue(self.favoured)} in intensity"
-        local = has_own_maps(wording.model, self.other, commonest_region(decision.evidence, self.other))
-        return f"{wording.relation(value - low)} typical {wording.tissue(self.other)}{' here' if local else ''}"
-
-    def _prior(self) -> str:
-        wording, region = self.decision.wording, commonest_region(self.decision.evidence, self.favoured)
-        named = region and region.compact and has_own_maps(wording.model, self.favoured, region)
-        return f"where the atlas favours {called(region) if region and named else wording.expected(self.favoured)}"
-
-    def _neighbours(self) -> str:
-        wording, shares = self.decision.wording, self.decision.evidence.neighbour_shares()
-        if shares is not None and shares[self.favoured, 0] >= SURROUNDED:
-            return f"surrounded by {wording.tissue(self.favoured)}"
-        return f"next to more {wording.tissue(self.favoured)} than {wording.tissue(self.other)}"
+    def _alternative(self, index: int) -> str:
+        what = ALTERNATIVES[self.wording.model.alternatives[index]]
+        return f"possibly {what} (which counts as {self._names[index]})"

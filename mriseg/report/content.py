@@ -1,12 +1,14 @@
 """What a report shows, as plain data. The page, the notebook's card and the Matplotlib figures all draw from it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from mriseg.io.labels import Colour
+from mriseg.io.labels import Colour, Label
+from mriseg.io.results.maps import Map
 from mriseg.report.nesting import Nesting
+from mriseg.report.volumes import Volumes
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,26 @@ class StructureRow:
     colour: Colour | None
     volumes_ml: Sequence[float | None]  # left and right, or a single one
     descriptions: Sequence[str]
+    links: Sequence[str]  # for each volume, the layer and the labels that the viewer goes to
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A flag or a lesion."""
+
+    text: str
+    place_mm: Sequence[float] | None  # in RAS
+    layer: str  # that shows it best
+    volume_ml: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Reasons:
+    """Why each voxel got its label. Reason 0 is that of the voxels outside the mask."""
+
+    numbers: Callable[[], np.ndarray]  # on the result's grid
+    labels: np.ndarray  # uint8, the one that each reason argues for
+    sentences: Callable[[np.ndarray], list[str]]  # of some of the numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +93,19 @@ class Chart:
 @dataclass(frozen=True, eq=False)
 class Content:
     title: str
-    flags: Sequence[str]
+    flags: Sequence[Finding]
     checked_against_atlas: bool
     tissues: Sequence[Tissue]
     measures: Sequence[Measure]
     structures: Mapping[str, Sequence[StructureRow]]  # tables, by the heading of their first column
     edited_ml: float
-    planes: Sequence[Sequence[Slice]]  # a row of slices for each plane
+    lesions: Sequence[Finding] | None  # the largest first; None if they were not looked for
+    lesion_description: str
+    volumes: Volumes
+    maps: Mapping[str, Map]
+    areas: Mapping[str, Sequence[Label]]  # the labels of each map that has them, by its key
+    reasons: Callable[[], Reasons]
+    stills: Sequence[Slice]  # one in each plane
     charts: Sequence[Chart]
     nesting: Nesting | None  # of discovered classes
     methods: str

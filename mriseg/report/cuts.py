@@ -1,5 +1,6 @@
 """Where to slice a brain, and how to turn each slice so that it is upright with the subject's left on the left."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,18 +32,21 @@ class Cut:
         return apply_orientation(volume, self.orientation)[self.region].T[::-1].copy()
 
 
-def choose_cuts(labels: np.ndarray, affine: np.ndarray) -> list[list[Cut]]:
-    """Up to four slices through the non-zero `labels`, in each plane of the grid that is worth seeing."""
+def choose_cuts(labels: np.ndarray, affine: np.ndarray, indices: Sequence[np.ndarray] = ()) -> list[list[Cut]]:
+    """Up to four slices through the non-zero `labels`, in each plane of the grid that is worth seeing.
+
+    If `labels` is part of a file, `indices` has the file's for each axis.
+    """
     orientation = io_orientation(affine)
     file_axes = np.argsort(orientation[:, 0])
     spacing, upright = voxel_sizes(affine)[file_axes], apply_orientation(labels, orientation)
     filled = [np.flatnonzero(upright.max(axis=tuple({0, 1, 2} - {axis}))) for axis in range(3)]
-    filled = [indices if len(indices) else np.arange(size) for indices, size in zip(filled, upright.shape, strict=True)]
-    extent_mm = np.array([np.ptp(indices) for indices in filled]) * spacing
+    filled = [own if len(own) else np.arange(size) for own, size in zip(filled, upright.shape, strict=True)]
+    extent_mm = np.array([np.ptp(own) for own in filled]) * spacing
     margins = np.ceil(_MARGIN * extent_mm.max() / spacing).astype(int)
     box = [
-        slice(max(indices[0] - margin, 0), min(indices[-1] + 1 + margin, size))
-        for indices, margin, size in zip(filled, margins, upright.shape, strict=True)
+        slice(max(own[0] - margin, 0), min(own[-1] + 1 + margin, size))
+        for own, margin, size in zip(filled, margins, upright.shape, strict=True)
     ]
     box_mm = np.array([side.stop - side.start for side in box]) * spacing
 
@@ -50,6 +54,7 @@ def choose_cuts(labels: np.ndarray, affine: np.ndarray) -> list[list[Cut]]:
         axis, sides, _ = _PLANES[plane]
         file_axis = file_axes[axis]
         in_file = index if orientation[file_axis, 1] > 0 else upright.shape[axis] - 1 - index
+        in_file = indices[file_axis][in_file] if indices else in_file
         width, height = np.delete(box_mm, axis).tolist()
         region: tuple[int | slice, ...] = (*box[:axis], index, *box[axis + 1 :])
         return Cut(plane, f"{'ijk'[file_axis]} = {in_file}", sides, (width, height), orientation, region)

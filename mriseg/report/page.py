@@ -1,37 +1,49 @@
-"""HTML: the report, which is one page that needs no network or script, and the card that a notebook shows."""
+"""HTML: the report, which is one page that needs no network, and the card that a notebook shows."""
 
 import math
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
 from mriseg.report import pictures, svg
-from mriseg.report.content import Content, Slice, central_slices
+from mriseg.report.content import Content, Slice
+from mriseg.report.scripts import SCAN_SCRIPT, script_of
+from mriseg.report.viewer import viewer_of
 
-LARGEST_PAGE_BYTES = 1_900_000  # keeps a report under 2 MB
-_SLICE_PIXELS = (320, 200, 128, 64)  # along a side; the first is about as many as a screen gives a slice
-_CARD_PIXELS = 400
+LARGEST_VIEWER_BYTES = 3_600_000  # keeps a report under 4 MB
+MOST_VOXELS = 2_000_000  # of a brain that is shown whole, which any is at 1 mm
+THINNED_VOXELS = 1_500_000  # of a finer one
+_TEMPLATES = Path(__file__).parent / "templates"
+_STILL_PIXELS, _CARD_PIXELS = 256, 400
 
 
 def report_bytes(content: Content) -> bytes:
-    """The page, with the sharpest pictures that fit in LARGEST_PAGE_BYTES."""
-    for pixels in _SLICE_PIXELS:
-        planes = [[_tile(view, content, pixels) for view in row] for row in content.planes]
-        page = render("report.html", content=content, planes=planes, **_volume_format(content)).encode()
-        if len(page) <= LARGEST_PAGE_BYTES:
-            break
-    return page
+    """The page, with as many of the voxels as fit."""
+    volumes, reasons = content.volumes, content.reasons()
+    if (count := np.count_nonzero(volumes.labels)) > MOST_VOXELS:
+        volumes = volumes.thinned(THINNED_VOXELS / count)
+    while (viewer := viewer_of(content, volumes, reasons)).size > LARGEST_VIEWER_BYTES:
+        volumes = volumes.thinned(0.85 * LARGEST_VIEWER_BYTES / viewer.size)
+    page = render(
+        "report.html",
+        content=content,
+        stills=_stills(content, _STILL_PIXELS),
+        lattice=volumes.lattice,
+        data=viewer.data,
+        blocks=viewer.blocks,
+        script=script_of(SCAN_SCRIPT),
+        **_volume_format(content),
+    )
+    return page.encode()
 
 
 def card_html(content: Content) -> str:
     """A fragment with inline styles only, so that it and the notebook round it leave each other alone."""
-    tiles = [
-        (view, pictures.data_uri(pictures.slice_picture(view, content.keys, _CARD_PIXELS)))
-        for view in central_slices(content.planes)
-    ]
-    return render("card.html", content=content, tiles=tiles, **_volume_format(content))
+    return render("card.html", content=content, tiles=_stills(content, _CARD_PIXELS), **_volume_format(content))
 
 
 def render(template: str, **values: Any) -> str:
@@ -42,31 +54,27 @@ def render(template: str, **values: Any) -> str:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("mriseg.report"),
+        loader=FileSystemLoader(_TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # folding constants takes longer than the one rendering that it would speed
     )
-    environment.globals |= {"svg": svg, "pictures": pictures}
+    environment.globals |= {"svg": svg, "pictures": pictures, "style": _style}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters["hex"] = pictures.hex_colour
     environment.filters["upper_first"] = lambda text: text[:1].upper() + text[1:]
     return environment
 
 
-def _tile(view: Slice, content: Content, pixels: int) -> dict[str, Any]:
-    scans = [pictures.shrunk(pictures.scan_layer(scan), pixels) for scan in view.scans.values()]
-    overlays = {
-        name: pictures.shrunk(layer, pixels) for name, layer in pictures.overlay_layers(view, content.keys).items()
-    }
-    tissues = overlays[pictures.TISSUES]
-    return {
-        "view": view,
-        "scans": list(map(pictures.data_uri, scans)),
-        "overlays": {name: pictures.data_uri(layer) for name, layer in overlays.items()},
-        "pixels": tissues.size,
-        "outline": svg.segments_path(pictures.outline(np.asarray(tissues) > 0)),
-    }
+def _style(name: str) -> Markup:
+    """A style sheet, which need not be compiled as a template."""
+    return Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
+
+
+def _stills(content: Content, height: int) -> list[tuple[Slice, str]]:
+    return [(view, pictures.data_uri(pictures.slice_picture(view, content.keys, height))) for view in content.stills]
 
 
 def _volume_format(content: Content) -> dict[str, Any]:

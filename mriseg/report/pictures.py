@@ -29,6 +29,12 @@ def edge_colour(colour: Sequence[int]) -> str:
     return hex_colour([round(0.7 * channel) for channel in colour])
 
 
+def score_colours(levels: int) -> np.ndarray:
+    """(levels, 4) evenly along the ramp."""
+    stops = np.linspace(0, levels - 1, len(SCORE_RAMP))
+    return np.transpose([np.interp(range(levels), stops, channel) for channel in SCORE_RAMP.T]).astype(np.uint8)
+
+
 def scan_layer(scan: np.ndarray) -> Image.Image:
     return Image.fromarray((255 * scan + 0.5).astype(np.uint8))
 
@@ -37,10 +43,9 @@ def overlay_layers(view: Slice, keys: Sequence[Key]) -> dict[str, Image.Image]:
     """The tissues and each score, by name, transparent where there is nothing to show."""
     colours = [(0, 0, 0, 0), *((*key.colour, round(255 * TISSUE_OPACITY)) for key in keys)]
     known = view.labels * (view.labels <= len(keys))  # an edit may have added labels of its own
-    stops = np.linspace(0, _SCORE_LEVELS - 1, len(SCORE_RAMP))
-    ramp = np.transpose([np.interp(range(_SCORE_LEVELS), stops, channel) for channel in SCORE_RAMP.T])
     return {TISSUES: _indexed(known, np.array(colours))} | {
-        name: _indexed(score * (_SCORE_LEVELS - 1) + 0.5, ramp) for name, score in view.scores.items()
+        name: _indexed(score * (_SCORE_LEVELS - 1) + 0.5, score_colours(_SCORE_LEVELS))
+        for name, score in view.scores.items()
     }
 
 
@@ -60,11 +65,6 @@ def outline(inside: np.ndarray) -> np.ndarray:
         return np.column_stack([x, y]).reshape(-1, 2, 2)
 
     return np.concatenate([runs_along_rows(inside), runs_along_rows(inside.T)[:, :, ::-1]])
-
-
-def shrunk(picture: Image.Image, most_pixels: int) -> Image.Image:
-    """With neither side above `most_pixels`. Each side shrinks alone, so thick slices lose none of their few rows."""
-    return picture.resize((min(picture.width, most_pixels), min(picture.height, most_pixels)))
 
 
 def data_uri(picture: Image.Image) -> str:

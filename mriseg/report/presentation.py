@@ -1,23 +1,32 @@
 """A result's parts as the plain data that reports and figures are drawn from."""
 
 from collections.abc import Mapping
+from functools import partial
+from itertools import zip_longest
 
 import numpy as np
 
 from mriseg.describe.methods_paragraph import methods_paragraph
+from mriseg.describe.reason_map import ReasonMap, reason_map
+from mriseg.describe.reasons import OUTSIDE, Phrasing
 from mriseg.describe.references import references_in
+from mriseg.describe.result_wording import wording_of
+from mriseg.flags import Code
 from mriseg.io import Grid
-from mriseg.io.labels import class_colours
-from mriseg.io.results.maps import ATYPICAL, LABELS, UNCERTAINTY, Map, corrected_key
+from mriseg.io.labels import Label, class_colours
+from mriseg.io.results.maps import ATYPICAL, CORTEX, LABELS, STRUCTURES, UNCERTAINTY, Map, spread_out
 from mriseg.io.results.result_data import ResultData
 from mriseg.io.results.summary import Summary
+from mriseg.io.structure_labels import parcel_labels, structure_labels
 from mriseg.measures.volumes import DEFINITIONS
+from mriseg.model.labelling import SCORE_STEPS
 from mriseg.model.model import LARGEST_LABEL, Mode, Model
 from mriseg.report.charts import charts_of
-from mriseg.report.content import Content, Key, Measure, Slice, Tissue
+from mriseg.report.content import Content, Finding, Key, Measure, Reasons, Slice, Tissue
 from mriseg.report.cuts import Cut, choose_cuts
 from mriseg.report.nesting import nesting_of
 from mriseg.report.structure_rows import structure_rows
+from mriseg.report.volumes import Volumes, volumes_of
 
 _MEASURE_TITLES = {
     "brain_ml": "Brain",
@@ -26,7 +35,6 @@ _MEASURE_TITLES = {
     "ventricles_ml": "Lateral ventricles",
     "atypical_ml": "Atypical",
 }
-_HEADROOM = 1.1  # so that the brightest tissue is not a flat white
 
 
 def content_of(result: ResultData) -> Content:
@@ -34,9 +42,10 @@ def content_of(result: ResultData) -> Content:
     entries = (summary.tissues[name] for name in model.names)
     evidence = result.evidence()[0]
     methods = methods_paragraph(summary, model, evidence.rates)
+    volumes = _volumes(summary, model, grid, result.maps)
     return Content(
         title=result.stem,
-        flags=summary.flags,
+        flags=_flags(summary),
         checked_against_atlas=summary.settings.atlas,
         tissues=[
             Tissue(key, entry.volume_ml, entry.volume_range_ml, entry.description, entry.details)
@@ -45,7 +54,13 @@ def content_of(result: ResultData) -> Content:
         measures=_measures(summary),
         structures=structure_rows(summary),
         edited_ml=summary.edited_ml,
-        planes=planes_of(summary, model, grid, result.maps),
+        lesions=None,
+        lesion_description="",
+        volumes=volumes,
+        maps=result.maps,
+        areas=_areas(summary, model),
+        reasons=partial(_reasons, result),
+        stills=[_slice(row[len(row) // 2], model, volumes, {}) for row in _cuts(volumes)],
         charts=charts_of(summary, model, evidence),
         nesting=nesting_of(model.centres / model.noise)
         if len(model.classes) > 2 and model.mode is Mode.DISCOVERY
@@ -74,42 +89,65 @@ def _measures(summary: Summary) -> list[Measure]:
 
 
 def planes_of(summary: Summary, model: Model, grid: Grid, maps: Mapping[str, Map]) -> list[list[Slice]]:
-    """Each map is built once, and let go as soon as it is sliced."""
-    volume = maps[LABELS].stored()
-    rows = choose_cuts(volume, grid.affine)
+    """A row of slices for each plane, with the uncertainty and atypical maps."""
+    volumes = _volumes(summary, model, grid, maps)
+    scores = {key: volumes.lattice.of(maps[key].stored()) for key in (UNCERTAINTY, ATYPICAL)}
+    return [[_slice(cut, model, volumes, scores) for cut in row] for row in _cuts(volumes)]
+
+
+def _volumes(summary: Summary, model: Model, grid: Grid, maps: Mapping[str, Map]) -> Volumes:
+    return volumes_of(
+        grid, maps, {name: image.zero for name, image in zip(model.contrasts, summary.inputs, strict=True)}
+    )
+
+
+def _cuts(volumes: Volumes) -> list[list[Cut]]:
+    return choose_cuts(volumes.labels, volumes.lattice.grid.affine, volumes.lattice.picks)
+
+
+def _slice(cut: Cut, model: Model, volumes: Volumes, scores: Mapping[str, np.ndarray]) -> Slice:
     numbers = np.full(LARGEST_LABEL + 1, LARGEST_LABEL, np.uint8)  # pictures number the classes in order
     numbers[[0, *model.labels]] = range(len(model.labels) + 1)
-    labels = {cut: numbers[cut.of(volume)] for row in rows for cut in row}
-    del volume
+    header = volumes.lattice.grid.header
+    return Slice(
+        cut.plane,
+        cut.position,
+        cut.sides if header["qform_code"] or header["sform_code"] else ("", ""),
+        cut.size_mm,
+        {name: cut.of(scan) / np.float32(255) for name, scan in volumes.scans.items()},
+        numbers[cut.of(volumes.labels)],
+        {name: cut.of(score) / np.float32(SCORE_STEPS) for name, score in scores.items()},
+    )
 
-    def sliced(key: str) -> dict[Cut, np.ndarray]:
-        stored, slope = maps[key].stored(), np.float32(maps[key].slope or 1)
-        return {cut: cut.of(stored) * slope for cut in labels}
 
-    scores = {key: sliced(key) for key in (UNCERTAINTY, ATYPICAL)}
-    scans = {
-        contrast: _windowed(sliced(corrected_key(contrast)), labels, record.zero)
-        for contrast, record in zip(model.contrasts, summary.inputs, strict=True)
+def _flags(summary: Summary) -> list[Finding]:
+    described = zip_longest(summary.flags, summary.flag_codes, summary.flag_places_mm)
+    return [
+        Finding(text, place, ATYPICAL if code == Code.ATYPICAL else LABELS) for text, code, place in described if text
+    ]
+
+
+def _areas(summary: Summary, model: Model) -> dict[str, list[Label]]:
+    keys = zip(model.labels, keys_of(summary, model), strict=True)
+    areas = {
+        LABELS: [Label(label, key.long_name, "", key.colour) for label, key in keys],
+        STRUCTURES: structure_labels(summary),
+        CORTEX: parcel_labels(summary),
     }
-    oriented = grid.header["qform_code"] or grid.header["sform_code"]
-
-    def view(cut: Cut) -> Slice:
-        own_scans, own_scores = ({name: slices[cut] for name, slices in group.items()} for group in (scans, scores))
-        sides = cut.sides if oriented else ("", "")
-        return Slice(cut.plane, cut.position, sides, cut.size_mm, own_scans, labels[cut], own_scores)
-
-    return [list(map(view, row)) for row in rows]
+    return {key: labels for key, labels in areas.items() if labels}
 
 
-def _windowed(scans: Mapping[Cut, np.ndarray], labels: Mapping[Cut, np.ndarray], zero: float) -> dict[Cut, np.ndarray]:
-    """From no signal to just above the brain's brightest, alike in every slice."""
-    brain = np.concatenate([scan[labels[cut] > 0] for cut, scan in scans.items()])
-    span = _HEADROOM * (float(np.percentile(brain, 99.5)) - zero) if len(brain) else 0
-    # Beyond its margin a corrected image holds 0, which in a z-scored scan is not the value for no signal.
-    return {
-        cut: np.clip((scan - zero) / (span or 1), 0, 1) * ((scan != 0) | (labels[cut] > 0))
-        for cut, scan in scans.items()
-    }
+def _reasons(result: ResultData) -> Reasons:
+    model, summary, (evidence, positions) = result.model, result.typed_summary, result.evidence()
+    found = ReasonMap(*result.reasons) if result.reasons else reason_map(model, evidence)
+    phrasing = Phrasing.of(wording_of(model, summary.inputs, summary.settings.vocabulary), evidence)
+
+    def sentences(numbers: np.ndarray) -> list[str]:
+        grounds = zip(numbers.tolist(), found.columns[numbers - 1].tolist(), strict=True)
+        return [phrasing.sentence(column) if number else OUTSIDE for number, column in grounds]
+
+    labels = np.append(np.uint8(0), model.labels_for(found.winners))
+    return Reasons(lambda: spread_out(found.numbers + 1, positions, result.grid), labels, sentences)
 
 
 def _facts(summary: Summary, grid: Grid) -> list[tuple[str, str]]:

@@ -27,11 +27,6 @@ def area_points(heights: np.ndarray) -> str:
     return band_points(np.zeros_like(heights), heights)
 
 
-def segments_path(segments: np.ndarray) -> str:
-    """Of (n, 2, 2) whole-numbered ends."""
-    return ("M%d %d %d %d" * len(segments)) % tuple(segments.ravel().tolist())
-
-
 def ticks(values: np.ndarray) -> list[tuple[float, str]]:
     """Round numbers within the rising `values`: each one's place in percent, and its text."""
     low, high = float(values[0]), float(values[-1])
