@@ -34,7 +34,6 @@ class ReasonGatherer:
 
     def __init__(self, model: Model, evidence: Evidence) -> None:
         self._model, self._evidence, self._sites = model, evidence, Sites.of(model, evidence)
-        self._width = 4 + len(model.contrasts) + 2 + len(model.classes)
         self._parts: dict[int, ReasonMap] = {}
 
     def __call__(self, part: slice, evidence: Evidence, evaluation: Evaluation, shares: Shares) -> None:
@@ -56,12 +55,8 @@ class ReasonGatherer:
         return ReasonMap(columns, numbers[: len(self._evidence)])
 
     def _gathered(self, evidence: Evidence, evaluation: Evaluation, shares: Shares) -> ReasonMap:
-        found, numbers = list[np.ndarray](), np.empty(len(evidence), np.uint16)
-        for voxels, rows in grounds_of(self._model, self._sites, evidence, evaluation, shares):
-            columns, own = _distinct(_padded(rows, self._width))
-            numbers[voxels] = own + sum(map(len, found))
-            found.append(columns)
-        return ReasonMap(np.concatenate(found), numbers)
+        columns, numbers = _distinct(_padded(grounds_of(self._model, self._sites, evidence, evaluation, shares)))
+        return ReasonMap(columns, numbers.astype(np.uint16))
 
 
 def reason_map(model: Model, evidence: Evidence) -> ReasonMap:
@@ -75,9 +70,9 @@ def _evaluated(model: Model, evidence: Evidence) -> tuple[Evidence, Evaluation, 
     return evidence, (evaluation := evaluate(model, evidence)), shares_of(evaluation, evidence.rates.even_margin)
 
 
-def _padded(rows: Sequence[np.ndarray], width: int) -> np.ndarray:
+def _padded(rows: Sequence[np.ndarray]) -> np.ndarray:
     """(m, bytes) with zeros up to a whole number of words."""
-    columns = np.zeros((len(rows[0]), -(-width // _WORD_BYTES) * _WORD_BYTES), np.uint8)
+    columns = np.zeros((len(rows[0]), -(-len(rows) // _WORD_BYTES) * _WORD_BYTES), np.uint8)
     for index, row in enumerate(rows):
         columns[:, index] = row
     return columns

@@ -19,9 +19,8 @@ ALTERNATIVES = {Alternative.VESSEL: "a vessel, membrane, cavity or sliver of bon
 
 def reason_for(decision: Decision) -> str:
     model, evidence = decision.wording.model, decision.evidence
-    found = grounds_of(model, Sites.of(model, evidence), evidence, decision.evaluation, decision.shares)
-    column = next([int(row[0]) for row in rows] for voxels, rows in found if len(voxels))
-    return Phrasing.of(decision.wording, evidence).sentence(column)
+    rows = grounds_of(model, Sites.of(model, evidence), evidence, decision.evaluation, decision.shares)
+    return Phrasing.of(decision.wording, evidence).sentence([int(row[0]) for row in rows])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,14 +1,17 @@
 """HTML: the report, which is one page that needs no network, and the card that a notebook shows."""
 
 import math
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
+from mriseg import __version__
 from mriseg.report import pictures, svg
 from mriseg.report.content import Content, Slice
 from mriseg.report.scripts import SCAN_SCRIPT, script_of
@@ -51,6 +54,14 @@ def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
 
 
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """Compiling takes longer than rendering, so the code is kept as Python keeps its own: if the folder allows."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -59,7 +70,7 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        optimized=False,  # folding constants takes longer than the one rendering that it would speed
+        bytecode_cache=_CompiledTemplates(str(_TEMPLATES.with_name("__pycache__")), f"%s.{__version__}.jinja"),
     )
     environment.globals |= {"svg": svg, "pictures": pictures, "style": _style}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

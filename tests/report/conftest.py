@@ -1,10 +1,42 @@
+import shutil
+
 import nibabel as nib
 import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 
 import mriseg
 
 from phantom import tissue_levels, voxels
+
+OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("no Chromium is on PATH")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=OFFLINE) as opened:
+        yield opened
+
+
+@pytest.fixture
+def open_page(browser):
+    """Open a file in a new tab, with no network. An error in its script fails the test."""
+    errors = []
+    with browser.new_context(offline=True) as context:
+        context.set_default_timeout(20_000)
+        context.on("weberror", lambda failure: errors.append(failure.error))
+
+        def opened(path, width=1200):
+            page = context.new_page()
+            page.set_viewport_size({"width": width, "height": 900})
+            page.goto(path.as_uri())
+            return page
+
+        yield opened
+    assert errors == []
 
 
 @pytest.fixture(scope="session")

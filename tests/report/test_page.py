@@ -9,21 +9,24 @@ import numpy as np
 import pytest
 
 import mriseg
+from mriseg.io import Grid
+from mriseg.report import page
 from mriseg.report.page import report_bytes
 from mriseg.report.presentation import content_of
+from mriseg.report.volumes import Lattice
 
 from phantom import make_phantom, tissue_levels, voxels
 
 
 def words(result):
     body = report_bytes(content_of(result)).decode().partition("<body>")[2]
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
+    return " ".join(html.unescape(re.sub(r"(?s)<script.*?</script>|<[^>]*>", " ", body)).split())
 
 
 def test_a_saved_result_has_the_report_and_a_loaded_one_gives_the_same(t1_folder):
-    page = (t1_folder / "sub-01_report.html").read_bytes()
-    assert page == report_bytes(content_of(mriseg.load(t1_folder)))
-    assert set(re.findall(rb'(?:src|href)="(\w+)', page)) == {b"data"}
+    saved = (t1_folder / "sub-01_report.html").read_bytes()
+    assert saved == report_bytes(content_of(mriseg.load(t1_folder)))
+    assert set(re.findall(rb'(?:src|href)="(\w+)', saved)) == {b"data"}
 
 
 def test_volumes_ranges_sentences_and_details_are_shown(t1_result):
@@ -40,7 +43,7 @@ def test_volumes_ranges_sentences_and_details_are_shown(t1_result):
 def test_flags_change_the_headline_and_come_first(t1_result):
     assert "No automatic check found a problem" in words(t1_result)
     flagged = words(replace(t1_result, typed_summary=replace(t1_result.typed_summary, flags=("The mask leaks.",))))
-    assert "Check this result before use The mask leaks. Slices" in flagged
+    assert "Check this result before use The mask leaks. T1w Outlines" in flagged
 
 
 @pytest.mark.parametrize(
@@ -103,16 +106,20 @@ def test_sides_are_not_marked_when_the_header_does_not_give_them(phantom, tmp_pa
     nib.save(image, tmp_path / "scan.nii")
     text = words(mriseg.segment(tmp_path / "scan.nii", atlas=False))
     assert "left and right are unknown" in text
-    assert " L R " not in text
+    assert " L axial" not in text
 
 
-def test_large_noisy_slices_of_eight_contrasts_stay_under_2_mb(t1_result):
-    rng, usual = np.random.default_rng(0), content_of(t1_result)
-    noise = rng.random((600, 600), np.float32)
-    view = replace(
-        usual.planes[0][0],
-        scans=dict.fromkeys("abcdefgh", noise),
-        labels=rng.integers(0, 4, noise.shape, np.uint8),
-        scores=dict.fromkeys(("uncertainty", "atypical"), noise),
-    )
-    assert len(report_bytes(replace(usual, planes=[[view] * 4] * 3, charts=usual.charts * 8))) < 2_000_000
+def test_a_page_is_thinned_to_its_limit_and_says_so(three_contrast_result, monkeypatch):
+    content = content_of(three_contrast_result)
+    whole = report_bytes(content)
+    monkeypatch.setattr(page, "LARGEST_VIEWER_BYTES", 300_000)
+    thinned = report_bytes(content)
+    blocks = [sum(map(len, re.findall(rb'data-block="[^"]*">([^<]*)', each))) for each in (thinned, whole)]
+    assert 200_000 < blocks[0] <= 300_000 < blocks[1]
+    assert b"To keep the page small" in thinned and b"To keep the page small" not in whole
+
+
+def test_thinning_spares_thick_slices():
+    grid = Grid.from_affine((400, 400, 30), np.diag([0.5, 0.5, 5, 1]))
+    picks = Lattice(grid, tuple(map(np.arange, grid.shape))).thinned(1 / 4).picks
+    assert list(map(len, picks)) == pytest.approx([200, 200, 30], abs=2) and len(picks[2]) == 30

@@ -14,4 +14,14 @@ export function element(tag, properties = {}, ...children) {
 
 /** Whether a key is being typed into a field, or is one of the browser's own shortcuts. */
 export const isTyping = (event) =>
-  event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input[type=text], input[type=search], select");
+  event.ctrlKey || event.metaKey || event.altKey ||
+  event.target.matches("input[type=text], input[type=search], select");
+
+/** A function that does `work` before the next frame, however often it is called until then. */
+export function oncePerFrame(work) {
+  let request = 0;
+  return () => {
+    cancelAnimationFrame(request);
+    request = requestAnimationFrame(work);
+  };
+}

@@ -11,8 +11,9 @@ const toCheck = scans.filter((scan) => scan.reasons.length).sort((a, b) => a.urg
 function showTally() {
   const verdicts = scans.filter((scan) => scan.report).map(verdictOf);
   const count = (verdict) => verdicts.filter((each) => each === verdict).length;
-  byId("tally").textContent =
-    `${count("pass")} passed, ${count("fail")} failed, ${count("stale")} stale, ${count("")} not rated.`;
+  byId("tally").textContent = `${count("pass")} passed, ${count("fail")} failed, ${count("stale")} stale, ${
+    count("")
+  } not rated.`;
   byId("unsaved").hidden = !unsavedCount();
   byId("kept").textContent = `${counted(unsavedCount(), "rating")} not yet in volumes.tsv` +
     (canKeep ? ", but kept in this browser." : ". This browser will not keep them, so save them before you leave.");

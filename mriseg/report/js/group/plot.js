@@ -54,12 +54,15 @@ export function drawPlot() {
   const shown = scans.filter((scan) => scan.report && [up, across].every(({ values }) => values[scan.index] !== null));
   const kindOf = (scan) => colour.values ? cellText(colour, scan) : verdictOf(scan) || "not rated";
   const kinds = [...new Set(shown.map(kindOf))].sort(inOrder);
-  const fill = (kind) => colour.values ? COLOURS[kinds.indexOf(kind)] ?? "var(--ink)" : `var(--${kind.split(" ")[0]}, #8a8f98)`;
+  const fill = (kind) =>
+    colour.values ? COLOURS[kinds.indexOf(kind)] ?? "var(--ink)" : `var(--${kind.split(" ")[0]}, #8a8f98)`;
   const points = shape("g", { opacity: shown.length > 1000 ? 0.6 : 0.85 });
   for (const scan of shown) {
     const place = { cx: percent(x.of(scan)), cy: percent(1 - y.of(scan)), r: shown.length > 1000 ? 2.5 : 5 };
     const title = `${scan.name}: ${cellText(up, scan)}; ${across.heading} ${cellText(across, scan)}`;
-    points.append(shape("circle", { ...place, fill: fill(kindOf(scan)), "data-scan": scan.index }, shape("title", {}, title)));
+    points.append(
+      shape("circle", { ...place, fill: fill(kindOf(scan)), "data-scan": scan.index }, shape("title", {}, title)),
+    );
   }
   byId("plot").replaceChildren(
     ...y.ticks.flatMap(([at, text]) => [

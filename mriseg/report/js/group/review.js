@@ -7,6 +7,8 @@ const noteField = byId("note");
 let queue = [];
 let place = 0;
 
+const frame = () => byId("frame").firstChild?.contentWindow;
+
 /** Open `scan`. The keys then move through `among`, as it is now. */
 export function review(scan, among) {
   queue = among.includes(scan) ? among.filter((each) => each.report) : [scan];
@@ -47,6 +49,7 @@ function showRating() {
 function setVerdict(qc) {
   rate(queue[place], { qc });
   showRating();
+  dialog.focus();
 }
 
 function moveOn() {
@@ -87,11 +90,12 @@ dialog.addEventListener("close", () => dialog.open || byId("frame").replaceChild
 dialog.addEventListener("keydown", (event) => {
   const inNote = { enter: moveOn, escape: () => dialog.focus() };
   const action = (event.target === noteField ? inNote : isTyping(event) ? {} : SHORTCUTS)[event.key.toLowerCase()];
+  if (!action && event.target === dialog && !isTyping(event)) frame()?.postMessage(event.key, "*");
   if (!action || event.isComposing) return;
   event.preventDefault();
   if (!event.repeat) action(); // a key that is held down must not pass scans unseen
 });
 // The scan's page hands on the keys that its viewer does not use.
 addEventListener("message", ({ source, data }) => {
-  if (source === byId("frame").firstChild?.contentWindow) SHORTCUTS[String(data).toLowerCase()]?.();
+  if (source === frame()) SHORTCUTS[String(data).toLowerCase()]?.();
 });

@@ -86,7 +86,13 @@ function rowOf(scan, withPicture) {
     "tr",
     {},
     element("th", {}, name),
-    element("td", { className: "words" }, element("b", { className: verdict }, verdict), " ", ratingOf(scan.result).note),
+    element(
+      "td",
+      { className: "words" },
+      element("b", { className: verdict }, verdict),
+      " ",
+      ratingOf(scan.result).note,
+    ),
     element("td", { className: "words reasons" }, scan.reasons.join(" ")),
     ...dataColumns.map((column) => element("td", { className: "datum" }, cellText(column, scan))),
   );

@@ -1,5 +1,5 @@
 // The scan's viewer: its controls, what it says of a voxel, and the links that lead to a place.
-import { byId, element, isTyping } from "../dom.js";
+import { byId, element, isTyping, oncePerFrame } from "../dom.js";
 import { joinCohort } from "./cohort.js";
 import { paint } from "./painting.js";
 import { Panel } from "./panel.js";
@@ -23,7 +23,8 @@ joinCohort();
 const { scans, layers, reasonAt } = await unpack(byId("contrasts").children.length);
 const chosen = { layer: TISSUES, contrast: 0, isHidden: false, only: null };
 const view = {
-  cursor: middleOf(layers[TISSUES], new Set(AREAS[TISSUES].map(([label]) => label)), SPARSE_STEP) ?? sizes.map((size) => size >> 1),
+  cursor: middleOf(layers[TISSUES], new Set(AREAS[TISSUES].map(([label]) => label)), SPARSE_STEP) ??
+    sizes.map((size) => size >> 1),
   moveTo(voxel, inUse) {
     view.cursor = voxel;
     activePanel = inUse ?? activePanel;
@@ -38,15 +39,13 @@ const view = {
   },
 };
 const panels = Object.keys(volume.planes).map((name) => new Panel(name, view));
+const redrawSheet = oncePerFrame(drawSheet);
 let activePanel = panels[0];
 
 const nameIn = (key, offset) => AREAS[key]?.find(([label]) => label === layers[key]?.[offset])?.[1];
 
 function showCursor(inUse) {
-  for (const panel of panels) {
-    panel.follow(panel === inUse);
-    panel.draw();
-  }
+  for (const panel of panels) panel.follow(panel === inUse);
   const voxel = view.cursor.map((index, axis) => volume.picks[axis][index]);
   const mm = volume.affine.map((row) => row[3] + voxel.reduce((sum, index, axis) => sum + index * row[axis], 0));
   const decimals = Math.min(...volume.spacing) > 0.3 ? 1 : 3;
@@ -57,7 +56,8 @@ function showCursor(inUse) {
   const tissue = nameIn(TISSUES, offset) ?? (label ? `label ${label}` : "background");
   const places = [STRUCTURES, PARCELS, "lesions"].map((key) => nameIn(key, offset));
   byId("what").textContent = [tissue, ...places].filter(Boolean).join(" · ");
-  byId("why").textContent = reason.sentence + (label === reason.label ? "" : ` It was edited afterwards, to ${tissue}.`);
+  byId("why").textContent = reason.sentence +
+    (label === reason.label ? "" : ` It was edited afterwards, to ${tissue}.`);
 }
 
 function showLook() {
@@ -78,16 +78,20 @@ function showLook() {
   [...byId("contrasts").children].forEach((button, index) => button.ariaPressed = index === chosen.contrast);
   byId("legend").replaceChildren(...legendOf(areas, ends));
   showCursor(activePanel);
-  drawSheet();
+  redrawSheet();
 }
 
 function legendOf(areas, ends) {
   const painted = (className, background) => element("span", { className, style: `background: ${background}` });
   if (ends) {
     const stops = volume.ramp.map(([red, green, blue, alpha]) => `rgb(${red} ${green} ${blue} / ${alpha / 255})`);
-    return [element("span", {}, `0, ${ends[0]}`, painted("ramp", `linear-gradient(90deg, ${stops}), #000`), `1, ${ends[1]}`)];
+    return [
+      element("span", {}, `0, ${ends[0]}`, painted("ramp", `linear-gradient(90deg, ${stops}), #000`), `1, ${ends[1]}`),
+    ];
   }
-  if ([STRUCTURES, PARCELS].includes(chosen.layer)) return ["Click one for its name. The tables below have the colours."];
+  if ([STRUCTURES, PARCELS].includes(chosen.layer)) {
+    return ["Click one for its name. The tables below have the colours."];
+  }
   return areas.map(([, name, rgb]) => element("span", {}, painted("swatch", `rgb(${rgb})`), name));
 }
 
@@ -135,14 +139,13 @@ function followLink({ target }) {
   }
 }
 
-function onKey(event) {
-  const panel = panels.find(({ canvas }) => canvas === event.target);
-  const zoomStep = { "+": 1, "=": 1, "-": -1 }[event.key];
-  if (isTyping(event) || !panel) return;
+/** Whether the key was one of the viewer's. */
+function onKey(key, panel) {
+  const zoomStep = { "+": 1, "=": 1, "-": -1 }[key];
   if (zoomStep) view.zoomBy(zoomStep);
-  else if (event.key === " ") choose({ isHidden: !chosen.isHidden });
-  else if (!panel.onKey(event)) return;
-  event.preventDefault();
+  else if (key === " ") choose({ isHidden: !chosen.isHidden });
+  else return panel.onKey(key);
+  return true;
 }
 
 for (const [layer, { title }] of Object.entries(LAYERS)) {
@@ -152,8 +155,13 @@ for (const [layer, { title }] of Object.entries(LAYERS)) {
 [...byId("contrasts").children].forEach((button, contrast) => button.onclick = () => choose({ contrast }));
 for (const id of ["borders", "edge", "opacity", "brightness"]) byId(id).addEventListener("input", () => choose({}));
 byId("zoom").addEventListener("input", () => showCursor());
-byId("viewer").addEventListener("keydown", onKey);
+for (const panel of panels) {
+  panel.canvas.addEventListener("keydown", (event) => {
+    if (!isTyping(event) && onKey(event.key, panel)) event.preventDefault();
+  });
+}
+// Inside the cohort's page, that keeps the focus and hands on the keys that it does not use.
+addEventListener("message", ({ source, data }) => source === parent && onKey(String(data), activePanel));
 document.addEventListener("click", followLink);
 byId("panels").append(...panels.map((panel) => panel.figure));
 showLook();
-if (parent !== self) activePanel.canvas.focus({ preventScroll: true });

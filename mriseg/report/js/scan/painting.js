@@ -35,7 +35,7 @@ function pictureOf(slice, { x, y }, colourOf) {
 }
 
 /** For each value but 0, a path along the inside of its pixels' edges, so that two that touch both show. */
-function bordersOf(slice, { x, y }, [insetX, insetY]) {
+function bordersOf(slice, { x }, [insetX, insetY]) {
   const paths = new Map();
   slice.forEach((value, pixel) => {
     if (!value) return;

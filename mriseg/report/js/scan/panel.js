@@ -1,5 +1,5 @@
 // One plane of the viewer, and what the pointer and the keys do in it.
-import { clamp, element } from "../dom.js";
+import { clamp, element, oncePerFrame } from "../dom.js";
 import { paint, planeCalled } from "./painting.js";
 import { sizes, volume } from "./volume.js";
 
@@ -15,7 +15,13 @@ export class Panel {
     Object.assign(this, { view, plane: planeCalled(name), caption: element("span"), centre: [0, 0], turn: 0 });
     this.canvas = element("canvas", { tabIndex: 0, role: "img", ariaLabel: `${name} slice` });
     this.slider = element("input", { type: "range", max: this.plane.through.size - 1, ariaLabel: `${name} position` });
-    this.figure = element("figure", { id: name }, element("figcaption", {}, left, this.caption, right), this.canvas, this.slider);
+    this.figure = element(
+      "figure",
+      { id: name },
+      element("figcaption", {}, left, this.caption, right),
+      this.canvas,
+      this.slider,
+    );
 
     this.slider.addEventListener("input", () => this.stepBy(this.slider.valueAsNumber - this.depth));
     this.canvas.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
@@ -29,7 +35,8 @@ export class Panel {
       const isScrolling = event.pointerType === "touch" && Math.abs(event.movementY) > Math.abs(event.movementX);
       if (event.buttons === 1 && this.canvas.hasPointerCapture(event.pointerId) && !isScrolling) this.pointAt(event);
     });
-    new ResizeObserver(() => this.draw()).observe(this.canvas);
+    this.redraw = oncePerFrame(() => this.draw());
+    new ResizeObserver(this.redraw).observe(this.canvas);
   }
 
   get depth() {
@@ -52,7 +59,7 @@ export class Panel {
   }
 
   /** Whether the key was one of the panel's. */
-  onKey({ key }) {
+  onKey(key) {
     if (key in STEP_KEYS) this.stepBy(STEP_KEYS[key]);
     return key in STEP_KEYS;
   }
@@ -83,13 +90,15 @@ export class Panel {
       const wanted = isInUse ? clamp(this.centre[way], spot - half, spot + half) : spot;
       return 2 * half >= size ? size / 2 : clamp(wanted, half, size - half);
     });
+    const { axis } = this.plane.through;
+    this.caption.textContent = `${this.plane.name}, ${"ijk"[axis]} = ${volume.picks[axis][this.view.cursor[axis]]}`;
+    this.slider.value = this.depth;
+    this.redraw();
   }
 
   draw() {
     const { canvas, plane, scales, view } = this;
     const index = view.cursor[plane.through.axis];
-    this.caption.textContent = `${plane.name}, ${"ijk"[plane.through.axis]} = ${volume.picks[plane.through.axis][index]}`;
-    this.slider.value = this.depth;
     const side = canvas.width = canvas.height = Math.round(canvas.clientWidth * devicePixelRatio) || canvas.width;
     const context = canvas.getContext("2d");
     const onCanvas = (point) => point.map((at, way) => side * (0.5 + (at - this.centre[way]) * scales[way]));
