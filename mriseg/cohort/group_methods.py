@@ -29,6 +29,7 @@ def differences_of(summaries: Sequence[Summary | None]) -> dict[str, list[str | 
             "Contrasts": "+".join(image.contrast for image in summary.inputs),
             "Skull": "stripped beforehand" if summary.stripped else "whole head",
             "Mask": "supplied" if summary.settings.mask else "automatic",
+            "Lesion mask": "supplied" if summary.settings.lesions else "automatic",
             "Hand edits": "edited" if summary.edited else "strokes" if summary.settings.scribbles else "none",
             "Settings": f"set {numbers[_settings(summary)]} (mriseg {summary.versions['mriseg']})",
         }
@@ -101,7 +102,16 @@ def _processing(summary: Summary) -> Hashable:
     settings = summary.settings
     contrasts = tuple(image.contrast for image in summary.inputs)
     extras = map(bool, (settings.mask, settings.scribbles, settings.space, summary.regions))
-    return _settings(summary), contrasts, tuple(summary.tissues), summary.stripped, summary.corrections, *extras
+    lesions = summary.lesions and summary.lesions.seen_in
+    return (
+        _settings(summary),
+        contrasts,
+        tuple(summary.tissues),
+        summary.stripped,
+        summary.corrections,
+        lesions,
+        *extras,
+    )
 
 
 def _scans(count: int) -> str:

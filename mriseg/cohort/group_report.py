@@ -47,6 +47,7 @@ def write_group_report(
         further=_further_measures(rows, summaries),
         study=_study_columns(rows),
         kinds=differences_of(summaries),
+        endings=(REPORT_ENDING, THUMBNAIL_ENDING),
         ratings=ratings,
         methods=methods_of(rows, results, summaries),
     )
@@ -73,8 +74,7 @@ def _entry(row: Row, name: str, start: str | None) -> Entry:
     failure = "" if row["status"] == "ok" else ": ".join(filter(None, [_text(row, "status"), _text(row, "reason")]))
     if failure or start is None:
         return Entry(name, failure, _text(row, "flags"))
-    report, thumbnail = (quote(os.fsencode(start + ending)) for ending in (REPORT_ENDING, THUMBNAIL_ENDING))
-    return Entry(name, "", _text(row, "flags"), start, row["labels_id"], report, thumbnail)
+    return Entry(name, "", _text(row, "flags"), start, row["labels_id"], quote(os.fsencode(start)))
 
 
 def _measures(rows: list[Row]) -> dict[str, np.ndarray]:

@@ -13,7 +13,7 @@ from typing import Any
 
 from mriseg.cohort.inputs.entry import STATE_FOLDER, some_of
 from mriseg.io.refusal import Unusable, naming
-from mriseg.io.results.maps import LABELS, STRUCTURES, file_name
+from mriseg.io.results.maps import LABELS, LESIONS, STRUCTURES, file_name
 from mriseg.io.results.summary import Summary
 from mriseg.io.tables.cells import is_blank
 from mriseg.io.tables.sheet import read_sheet
@@ -30,8 +30,8 @@ _EARLIER_LABELS = "earlier"  # the id of labels that were replaced before any ta
 
 
 def labels_id(summary: Summary, stem: str) -> str:
-    """It changes with the labels or the structures. Its letter keeps a spreadsheet from taking it for a number."""
-    hashes = [summary.files.get(file_name(stem, key)) for key in (LABELS, STRUCTURES)]
+    """It changes with the labels, structures or lesions. Its letter keeps a spreadsheet from taking it for a number."""
+    hashes = [summary.files.get(file_name(stem, key)) for key in (LABELS, STRUCTURES, LESIONS)]
     return "L" + hashlib.sha256(ascii([*hashes, summary.edited_sha256]).encode()).hexdigest()[:8]
 
 

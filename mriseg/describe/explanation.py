@@ -86,7 +86,7 @@ class Explainer:
             "label": model.labels[winner],
             "tissue": model.names[winner],
             "runner_up": model.names[decision.runner_up],
-            "reason": lesion["reason"] if lesion and lesion["is_lesion"] else reason_for(decision),
+            "reason": reason_for(decision),
             "uncertainty": float(uncertainty_of(decision.evaluation, decision.shares)[0]),
             "intensities": dict(zip(model.contrasts, values, strict=True)),
             "place": place and place.phrase,

@@ -1,7 +1,8 @@
 """What decided each voxel, as a column of bytes that reasons.py puts into words.
 
 It reads the classifier's own evaluation of many voxels at once, so one voxel's reason and a whole brain's come from the
-same code. A column holds the form, the winner, its rival, a region, a byte for each clause, and any percentages.
+same code. A column holds the form, the winner, its rival, a region, what the lesion predicate found, a byte for
+each clause, and any percentages.
 """
 
 import math
@@ -93,7 +94,9 @@ def grounds_of(
     percents = _bits(listed, PERCENT_STEP) * _whole(shares.fractions * (100 // PERCENT_STEP))
     for row, share in zip(percents, (shares.largest, shares.second), strict=False):
         row += _whole(100 * share) * is_even
-    return [form | doubts * is_pure | here | _bits(outweighed, NEARER_RIVAL), *classes, region, *clauses, *percents]
+    form |= doubts * is_pure | here | _bits(outweighed, NEARER_RIVAL)
+    finding = np.zeros_like(form) if evidence.lesions is None else evidence.lesions
+    return [form, *classes, region, finding, *clauses, *percents]
 
 
 def _contenders(evidence: Evidence, evaluation: Evaluation, shares: Shares) -> tuple[np.ndarray, np.ndarray]:
@@ -147,6 +150,10 @@ class _Contest:
     def _both(self, values: np.ndarray) -> np.ndarray:
         return values.take(self._places, mode="clip")
 
+    def _lead(self, values: np.ndarray, out: np.ndarray) -> None:
+        own, other = self._both(values)
+        np.subtract(own, other, out=out)
+
     def intensities(self) -> tuple[np.ndarray, np.ndarray]:
         """(d, n) whether each value lies between the two classes, and (n,) whether together they favour the winner."""
         own, other = (
@@ -168,16 +175,17 @@ class _Contest:
         n_classes, n_contrasts, scale = len(self._model.classes), len(self._values), np.float32(2 / len(truths.clauses))
         leads = np.empty((len(truths.clauses), len(self._evidence)), np.float32)
         for lead, clause in zip(leads[n_contrasts:], truths.clauses[n_contrasts:], strict=True):
-            np.subtract(*self._both(clause.upper), out=lead)
+            self._lead(clause.upper, lead)
         leads[n_contrasts:] *= scale
         if n_contrasts == 1:
-            leads[0] = np.subtract(*self._both(truths.scores)) - leads[1:].sum(axis=0)
+            self._lead(truths.scores, leads[0])
+            leads[0] -= leads[1:].sum(axis=0)
             return leads
         contrasts = truths.clauses[:n_contrasts]
         widths = [clause.upper[:n_classes] - clause.lower[:n_classes] for clause in contrasts]
         cost = (2 * truths.upper[:n_classes] - truths.scores[:n_classes]) / sum(widths, np.float32(1e-30))
         for lead, clause, width in zip(leads, contrasts, widths, strict=False):
-            np.subtract(*self._both(scale * clause.upper[:n_classes] - cost * width), out=lead)
+            self._lead(scale * clause.upper[:n_classes] - cost * width, lead)
         return leads
 
     def without_alternatives(self, leads: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

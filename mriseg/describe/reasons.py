@@ -1,13 +1,16 @@
 """What decided a voxel, in a sentence: it is one class, a mixture of two, or an even split."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
-from mriseg.atlas.atlas import Region
+import numpy as np
+
 from mriseg.describe import grounds
 from mriseg.describe.decision import Decision
 from mriseg.describe.grounds import AGAINST, FOR, RANK, Sites, grounds_of
+from mriseg.describe.lesions import lesion_explanation
 from mriseg.describe.places import called
 from mriseg.describe.wording import Wording, listed
 from mriseg.model.evidence import Evidence
@@ -20,7 +23,7 @@ ALTERNATIVES = {Alternative.VESSEL: "a vessel, membrane, cavity or sliver of bon
 def reason_for(decision: Decision) -> str:
     model, evidence = decision.wording.model, decision.evidence
     rows = grounds_of(model, Sites.of(model, evidence), evidence, decision.evaluation, decision.shares)
-    return Phrasing.of(decision.wording, evidence).sentence([int(row[0]) for row in rows])
+    return Phrasing(decision.wording, evidence).reason([int(row[0]) for row in rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +31,8 @@ class Phrasing:
     """Puts the columns of grounds.py into words."""
 
     wording: Wording
-    regions: Sequence[Region]
-    has_prior: bool
-
-    @classmethod
-    def of(cls, wording: Wording, evidence: Evidence) -> "Phrasing":
-        return cls(wording, evidence.regions, evidence.priors is not None)
+    evidence: Evidence  # of any voxels of the scan
+    _lesions: dict[int, dict[str, Any] | None] = field(default_factory=dict, init=False)  # by finding
 
     @cached_property
     def _names(self) -> list[str]:
@@ -43,9 +42,22 @@ class Phrasing:
     def _n_contrasts(self) -> int:
         return len(self.wording.contrasts)
 
-    def sentence(self, column: Sequence[int]) -> str:
-        form, winner, rival, region, *rest = column
-        n_clauses, names = self._n_contrasts + self.has_prior + 1, self._names
+    def with_remark(self, column: Sequence[int]) -> str:
+        """The reason, and why a voxel that looks like a lesion is none: the lines that `explain` prints first."""
+        lesion = self._lesion(column)
+        return self.reason(column) + (f" {lesion['reason']}" if lesion and not lesion["is_lesion"] else "")
+
+    def _lesion(self, column: Sequence[int]) -> dict[str, Any] | None:
+        if (finding := column[4]) and finding not in self._lesions:
+            any_voxel = replace(self.evidence[:1], lesions=np.array([finding]))
+            self._lesions[finding] = lesion_explanation(self.wording, any_voxel)
+        return self._lesions.get(finding)
+
+    def reason(self, column: Sequence[int]) -> str:
+        if (lesion := self._lesion(column)) and lesion["is_lesion"]:
+            return lesion["reason"]
+        form, winner, rival, region, _, *rest = column
+        n_clauses, names = self._n_contrasts + (self.evidence.priors is not None) + 1, self._names
         clauses, percents = rest[:n_clauses], rest[n_clauses:]
         if form & grounds.EVEN:
             between = self._between(clauses)
@@ -88,7 +100,7 @@ class Phrasing:
             if index == len(clauses) - 1:
                 contrasts_of[f"surrounded by {own}" if manner else f"next to more {own} than {theirs}"] = []
             elif index == self._n_contrasts:
-                expected = called(self.regions[region - 1]) if region else wording.expected(favoured)
+                expected = called(self.evidence.regions[region - 1]) if region else wording.expected(favoured)
                 contrasts_of[f"where the atlas favours {expected}"] = []
             elif manner == grounds.EXCUSED:
                 contrasts_of[self._alternative(favoured)] = []

@@ -8,15 +8,14 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Entry:
-    """One scan. URLs are relative to the page, and empty if there is no such file."""
+    """One scan. The last three are empty if it has no result."""
 
     name: str
     failure: str
     flags: str
     result: str = ""  # as in volumes.tsv
     labels_id: str = ""
-    report_url: str = ""
-    thumbnail_url: str = ""
+    url: str = ""  # the start of its files' addresses, counted from the page
 
 
 @dataclass(frozen=True)
@@ -42,5 +41,6 @@ class GroupContent:
     further: Mapping[str, np.ndarray]  # measures that are only plotted
     study: Mapping[str, Sequence[float] | Sequence[str | None]]  # the user's columns, age and group first
     kinds: Mapping[str, Sequence[str | None]]  # the ways in which the scans differ that change their volumes
+    endings: tuple[str, str]  # of the names of a report and a thumbnail
     ratings: Ratings
     methods: str

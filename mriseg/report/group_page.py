@@ -49,9 +49,10 @@ def group_report_bytes(content: GroupContent) -> bytes:
 def _data(content: GroupContent, concerns: Sequence[Concern], similarity: Similarity | None) -> dict[str, Any]:
     return {
         "scans": [
-            (entry.name, entry.result, entry.labels_id, entry.report_url, entry.thumbnail_url)
+            (entry.name, entry.result, entry.labels_id, entry.url * (entry.url != entry.result))
             for entry in content.entries
         ],
+        "endings": content.endings,
         "concerns": [(concern.scan, concern.reasons) for concern in concerns],
         "columns": list(_columns(content, similarity)),
         "ratings": [(result, asdict(rating)) for result, rating in content.ratings.by_result.items()],

@@ -14,10 +14,11 @@ from mriseg.describe.result_wording import wording_of
 from mriseg.flags import Code
 from mriseg.io import Grid
 from mriseg.io.labels import Label, class_colours
-from mriseg.io.results.maps import ATYPICAL, CORTEX, LABELS, STRUCTURES, UNCERTAINTY, Map, spread_out
+from mriseg.io.results.maps import ATYPICAL, CORTEX, LABELS, LESIONS, STRUCTURES, UNCERTAINTY, Map, spread_out
 from mriseg.io.results.result_data import ResultData
 from mriseg.io.results.summary import Summary
 from mriseg.io.structure_labels import parcel_labels, structure_labels
+from mriseg.measures.lesions import Lesion
 from mriseg.measures.volumes import DEFINITIONS
 from mriseg.model.labelling import SCORE_STEPS
 from mriseg.model.model import LARGEST_LABEL, Mode, Model
@@ -55,8 +56,8 @@ def content_of(result: ResultData) -> Content:
         measures=_measures(summary),
         structures=structure_rows(summary),
         edited_ml=summary.edited_ml,
-        lesions=None,
-        lesion_description="",
+        lesions=None if summary.lesions is None else list(map(_lesion, summary.lesions.lesions)),
+        lesion_description=summary.lesions.description if summary.lesions else "",
         volumes=volumes,
         maps=result.maps,
         areas=_areas(summary, model),
@@ -128,6 +129,10 @@ def _flags(summary: Summary) -> list[Finding]:
     ]
 
 
+def _lesion(lesion: Lesion) -> Finding:
+    return Finding(f"{lesion.side} {lesion.place}", lesion.centre_mm, LESIONS, lesion.volume_ml)
+
+
 def _areas(summary: Summary, model: Model) -> dict[str, list[Label]]:
     keys = zip(model.labels, keys_of(summary, model), strict=True)
     areas = {
@@ -141,11 +146,11 @@ def _areas(summary: Summary, model: Model) -> dict[str, list[Label]]:
 def _reasons(result: ResultData) -> Reasons:
     model, summary, (evidence, positions) = result.model, result.typed_summary, result.evidence()
     found = ReasonMap(*result.reasons) if result.reasons else reason_map(model, evidence)
-    phrasing = Phrasing.of(wording_of(model, summary.inputs, summary.settings.vocabulary), evidence)
+    phrasing = Phrasing(wording_of(model, summary.inputs, summary.settings.vocabulary), evidence)
 
     def sentences(numbers: np.ndarray) -> list[str]:
         grounds = zip(numbers.tolist(), found.columns[numbers - 1].tolist(), strict=True)
-        return [phrasing.sentence(column) if number else OUTSIDE for number, column in grounds]
+        return [phrasing.with_remark(column) if number else OUTSIDE for number, column in grounds]
 
     labels = np.append(np.uint8(0), model.labels_for(found.winners))
     return Reasons(lambda: spread_out(found.numbers + 1, positions, result.grid), labels, sentences)

@@ -15,7 +15,7 @@ from nibabel.orientations import io_orientation
 from PIL import Image
 
 from mriseg.io.gzipping import gzipped
-from mriseg.io.results.maps import ATYPICAL, CORTEX, STRUCTURES, UNCERTAINTY
+from mriseg.io.results.maps import ATYPICAL, CORTEX, LESIONS, STRUCTURES, UNCERTAINTY
 from mriseg.model.labelling import SCORE_STEPS
 from mriseg.report import pictures
 from mriseg.report.content import Content, Reasons
@@ -25,7 +25,6 @@ LEVELS = 8  # of the uncertainty and atypical maps
 RARE = 255  # in place of a code that does not fit in a byte
 _JPEG_QUALITY = 75
 _STRIP_ROWS = 4096  # of a picture; phones refuse much larger ones
-_LESIONS = "label-lesion_mask"
 
 
 @dataclass(frozen=True)
@@ -83,8 +82,8 @@ def _layers(content: Content, volumes: Volumes, reasons: Reasons) -> Iterator[tu
     yield from _coded(numbers * np.uint32(LEVELS) + levels(UNCERTAINTY), reasons)
     yield "edits", labels[brain] ^ reasons.labels.take(numbers)
     yield "atypical", levels(ATYPICAL)
-    if _LESIONS in content.maps:
-        yield "lesions", np.packbits(flat(content.maps[_LESIONS].stored()) > 0)
+    if LESIONS in content.maps:
+        yield LESIONS, np.packbits(flat(content.maps[LESIONS].stored()) > 0)
     if keys := [key for key in (STRUCTURES, CORTEX) if key in content.areas]:
         # Taken one tissue at a time, structures come in long runs.
         present = np.unique(reasons.labels) if not content.edited_ml else np.flatnonzero(np.bincount(labels[brain]))

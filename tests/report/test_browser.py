@@ -14,6 +14,7 @@ from PIL import Image
 import mriseg
 from mriseg.report import page as report_page
 
+from lesioned import balls, scan_with
 from phantom import voxels
 
 MARKUP = "<img src=x onerror=document.write(1)><script>document.write(2)<\\script>\"'&amp;{{7+7}}"
@@ -61,11 +62,16 @@ def readouts(page, count):
     return [(voxel_in(where), what, why) for where, what, why in page.evaluate(VISIT, places.round().tolist())]
 
 
+def first_lines(explanation):
+    """What `mriseg explain` prints between its heading and its table."""
+    return " ".join(str(explanation).partition("\n\n")[0].splitlines()[1:])
+
+
 def check_against_explain(result, found):
     for voxel, what, why in found:
         explanation = result.explain(voxel)
         term = explanation["predicates"][explanation["tissue"]]["term"] if explanation["tissue"] else "background"
-        assert why == explanation["reason"]
+        assert why == first_lines(explanation)
         assert what.split(" · ")[:2] == list(filter(None, [term, explanation["structure"]]))
 
 
@@ -158,6 +164,17 @@ def test_a_table_leads_to_its_structure_lobe_or_parcel(open_report, t1_folder, t
     assert t1_result.summary["parcels"][parcel]["lobe"] == "occipital" and "left" in name
 
 
+def test_a_lesion_in_the_table_is_shown_and_explained(open_report, phantom, tmp_path):
+    result = mriseg.segment(scan_with(phantom, balls(phantom), "FLAIR"), contrasts="FLAIR")
+    page, lesions = open_report(result.save(tmp_path)), result.typed_summary.lesions.lesions
+    page.uncheck("#edge")
+    assert page.locator("#lesions tbody tr").count() == len(lesions) > 1
+    page.locator("#lesions .place").nth(1).click()
+    assert cursor(page) == lesions[1].centre_voxel and page.inner_text("#what").endswith("lesion")
+    assert page.inner_text("#why") == result.explain(cursor(page))["reason"] and "a lesion" in page.inner_text("#why")
+    assert 0 < coloured_share(seen(page.locator("#axial canvas"))) < 0.05
+
+
 def test_a_flag_leads_to_the_brain_that_a_mask_left_out_and_all_of_it_is_shown(open_report, phantom, tmp_path):
     millimetres = nib.affines.apply_affine(phantom.affine, np.moveaxis(np.indices(phantom.mask.shape), 0, -1))
     distances = np.linalg.norm(millimetres - (32, 0, 35), axis=-1)
@@ -180,7 +197,7 @@ def test_a_hand_edit_shows_beside_the_reason_that_it_overruled(open_report, t1_f
     found = readouts(open_report(folder), 80)
     assert sum(where[voxel] for voxel, _, _ in found) > 3
     for voxel, what, why in found:
-        assert why == t1_result.explain(voxel)["reason"] + " It was edited afterwards, to grey matter." * int(
+        assert why == first_lines(t1_result.explain(voxel)) + " It was edited afterwards, to grey matter." * int(
             where[voxel]
         )
         assert what.startswith("grey matter") or not where[voxel]

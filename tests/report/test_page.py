@@ -68,7 +68,7 @@ def test_a_given_mask_and_model_are_reported(phantom, t1_file, t1_result):
     text = words(mriseg.segment(t1_file, mask=phantom.image(phantom.mask), model=t1_result.model))
     assert "mask was supplied" in text
     assert "came from a saved model" in text
-    assert "learnt from the scan" not in text
+    assert "learnt from the scan itself" not in text
 
 
 def test_bands_and_histograms_peak_at_the_tissues_true_intensities(three_contrast_result):

@@ -59,11 +59,14 @@ export function drawPlot() {
   const points = shape("g", { opacity: shown.length > 1000 ? 0.6 : 0.85 });
   for (const scan of shown) {
     const place = { cx: percent(x.of(scan)), cy: percent(1 - y.of(scan)), r: shown.length > 1000 ? 2.5 : 5 };
-    const title = `${scan.name}: ${cellText(up, scan)}; ${across.heading} ${cellText(across, scan)}`;
-    points.append(
-      shape("circle", { ...place, fill: fill(kindOf(scan)), "data-scan": scan.index }, shape("title", {}, title)),
-    );
+    points.append(shape("circle", { ...place, fill: fill(kindOf(scan)), "data-scan": scan.index }));
   }
+  // Titles for thousands of points would slow the page, so each gets its own when the pointer comes.
+  points.addEventListener("pointerover", ({ target }) => {
+    const scan = scans[target.dataset.scan];
+    const title = `${scan.name}: ${cellText(up, scan)}; ${across.heading} ${cellText(across, scan)}`;
+    target.replaceChildren(shape("title", {}, title));
+  });
   byId("plot").replaceChildren(
     ...y.ticks.flatMap(([at, text]) => [
       shape("line", { x2: "100%", y1: percent(1 - at), y2: percent(1 - at) }),

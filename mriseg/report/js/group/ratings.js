@@ -17,7 +17,7 @@ export const ratingOf = (result) => ({ ...filed(result), ...inBrowser.get(result
 
 /** What volumes.tsv will say: pass, fail, stale or nothing. */
 export function verdictOf(scan) {
-  const { qc, labels_id } = ratingOf(scan.result);
+  const { qc, labels_id } = inBrowser.get(scan.result) ?? filed(scan.result);
   return qc && labels_id !== scan.labelsId ? "stale" : qc;
 }
 

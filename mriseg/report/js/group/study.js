@@ -3,9 +3,10 @@ import { pageData } from "../dom.js";
 
 export const study = pageData();
 
-export const scans = study.scans.map(([name, result, labelsId, report, thumbnail], index) => (
-  { index, name, result, labelsId, report, thumbnail, reasons: [], urgency: Infinity }
-));
+export const scans = study.scans.map(([name, result, labelsId, url], index) => {
+  const [report, thumbnail] = study.endings.map((ending) => result && (url || result) + ending);
+  return { index, name, result, labelsId, report, thumbnail, reasons: [], urgency: Infinity };
+});
 study.concerns.forEach(([index, reasons], urgency) => Object.assign(scans[index], { reasons, urgency }));
 
 export const columnsOf = (...roles) => study.columns.filter((column) => roles.includes(column.role));

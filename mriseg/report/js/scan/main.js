@@ -3,18 +3,18 @@ import { byId, element, isTyping, oncePerFrame } from "../dom.js";
 import { joinCohort } from "./cohort.js";
 import { paint } from "./painting.js";
 import { Panel } from "./panel.js";
-import { middleOf, offsetOf, PARCELS, sizes, STRUCTURES, TISSUES, unpack, volume } from "./volume.js";
+import { LESIONS, middleOf, offsetOf, PARCELS, sizes, STRUCTURES, TISSUES, unpack, volume } from "./volume.js";
 
 const LAYERS = {
   [TISSUES]: { title: "Tissues" },
   [STRUCTURES]: { title: "Structures" },
   [PARCELS]: { title: "Parcels" },
-  lesions: { title: "Lesions", isSparse: true },
+  [LESIONS]: { title: "Lesions", isSparse: true },
   uncertainty: { title: "Uncertainty", isSparse: true, ends: ["sure", "an open choice"] },
   atypical: { title: "Atypical", isSparse: true, ends: ["typical", "fits no class"] },
   none: { title: "None" },
 };
-const AREAS = { ...volume.areas, lesions: [[1, "lesion", [255, 40, 60]]] };
+const AREAS = { ...volume.areas, [LESIONS]: [[1, "lesion", [255, 40, 60]]] };
 const SPARSE_STEP = 331; // a prime, so that the voxels that are tried do not line up
 const SHEET_SLICES = 24;
 const SHEET_PIXELS = 220;
@@ -54,7 +54,7 @@ function showCursor(inUse) {
   const offset = offsetOf(view.cursor);
   const [label, reason] = [layers[TISSUES][offset], reasonAt(offset)];
   const tissue = nameIn(TISSUES, offset) ?? (label ? `label ${label}` : "background");
-  const places = [STRUCTURES, PARCELS, "lesions"].map((key) => nameIn(key, offset));
+  const places = [STRUCTURES, PARCELS, LESIONS].map((key) => nameIn(key, offset));
   byId("what").textContent = [tissue, ...places].filter(Boolean).join(" · ");
   byId("why").textContent = reason.sentence +
     (label === reason.label ? "" : ` It was edited afterwards, to ${tissue}.`);

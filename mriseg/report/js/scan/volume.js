@@ -2,6 +2,7 @@
 import { pageData } from "../dom.js";
 
 export const [TISSUES, STRUCTURES, PARCELS] = ["dseg", "desc-structures_dseg", "desc-cortex_dseg"];
+export const LESIONS = "label-lesion_mask";
 const RARE = 255;
 
 export const volume = pageData();
@@ -56,7 +57,7 @@ function spreadByTissue(bytes, tissues) {
 }
 
 export async function unpack(nContrasts) {
-  const names = ["brain", "codes", "rare codes", "table", "edits", "atypical", "lesions", STRUCTURES, PARCELS];
+  const names = ["brain", "codes", "rare codes", "table", "edits", "atypical", LESIONS, STRUCTURES, PARCELS];
   const [scans, [brainBits, codes, rare, tableText, edits, atypical, lesions, ...areas]] = await Promise.all([
     Promise.all(Array.from({ length: nContrasts }, (_, contrast) => greysOf(contrast))),
     Promise.all(names.map(unzipped)),
@@ -80,7 +81,7 @@ export async function unpack(nContrasts) {
       [TISSUES]: tissues,
       [STRUCTURES]: structures,
       [PARCELS]: parcels,
-      lesions: lesions && unpackedBits(lesions),
+      [LESIONS]: lesions && unpackedBits(lesions),
       uncertainty,
       atypical: misfit,
     },
