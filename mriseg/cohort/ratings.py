@@ -13,6 +13,7 @@ from typing import Any
 
 from mriseg.cohort.inputs.entry import STATE_FOLDER, some_of
 from mriseg.io.refusal import Unusable, naming
+from mriseg.io.results.destination import kept_path
 from mriseg.io.results.maps import LABELS, LESIONS, STRUCTURES, file_name
 from mriseg.io.results.summary import Summary
 from mriseg.io.tables.cells import is_blank
@@ -44,6 +45,7 @@ def take_up_ratings(out: Path, rows: Sequence[dict[str, Any]]) -> Ratings:
         if _MISNAMED.fullmatch(other.name) and not (path.exists() and other.samefile(path)):
             log.warning(f"{other.name} is not read; to use its ratings, save them as text in {RATINGS}.")
     typed = read_ratings(path, listed) if path.exists() else {}
+    _keep_what_was_dropped(out, typed, listed)
     saved_at = path.stat().st_mtime if typed else 0.0
     if strays := [result for result in typed if result not in listed]:
         log.warning(f"{RATINGS} rates results that the table does not have: {some_of(strays)}.")
@@ -54,7 +56,9 @@ def take_up_ratings(out: Path, rows: Sequence[dict[str, Any]]) -> Ratings:
         if rated and (qc, note) == (rating.qc, rating.note):
             return rated
         before, labels = memory["labels"].get(result), out / file_name(result, LABELS)
-        if result in present and (before == present[result] or labels.stat().st_mtime <= saved_at):
+        if result in present and (
+            before == present[result] or (labels.exists() and labels.stat().st_mtime <= saved_at)
+        ):
             return present[result]
         return before or _EARLIER_LABELS
 
@@ -101,6 +105,17 @@ def read_ratings(path: Path, results: Collection[str]) -> dict[str, Rating]:
                     raise Unusable(f"line {line} rates {typed} again, and differently", "keep one of the rows")
                 found[result] = replace(earlier, note="; ".join(dict.fromkeys(filter(None, [earlier.note, note]))))
     return found
+
+
+def _keep_what_was_dropped(out: Path, typed: Mapping[str, Rating], results: Collection[str]) -> None:
+    """A file that a colleague saved from an older page would silently take away the ratings given since."""
+    path, last = out / RATINGS, out / STATE_FOLDER / RATINGS
+    before = read_ratings(last, results) if last.exists() else {}
+    if dropped := [result for result, rating in before.items() if rating.qc and result not in typed]:
+        write_whole(kept := kept_path(path), last.read_bytes())
+        log.warning(f"{RATINGS} no longer rates {some_of(dropped)}, so its last version is kept as {kept.name}.")
+    if typed or before:
+        write_whole(last, path.read_bytes() if typed else b"")
 
 
 def _cell(row: Mapping[str, str], key: str) -> str:

@@ -53,6 +53,7 @@ class Finding:
     place_mm: Sequence[float] | None  # in RAS
     layer: str  # that shows it best
     volume_ml: float = 0.0
+    contrast: int | None = None  # that shows it best, if one does
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,15 +73,20 @@ def _columns(content: GroupContent, similarity: Similarity | None) -> Iterator[d
     }
     for role, columns in roles.items():
         for heading, values in columns.items():
+            decimals = _decimals(np.array(values)) if role in ("measure", "further") else None
             if numeric := isinstance(values[0], float):
                 values = [value if math.isfinite(value) else None for value in values]
-            yield {"heading": heading, "role": role, "numeric": numeric, "values": values}
+            yield {"heading": heading, "role": role, "numeric": numeric, "decimals": decimals, "values": values}
+
+
+def _decimals(values: np.ndarray) -> int:
+    """For four figures of the median, so that a column lines up for a person or a mouse."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    return max(3 - math.floor(math.log10(np.median(sizes))), 0) if (sizes % 1).any() else 0
 
 
 def _rounded(values: np.ndarray) -> np.ndarray:
-    """To four figures of the median, so that a column lines up for a person or a mouse."""
-    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    return values.round(max(3 - math.floor(math.log10(np.median(sizes))), 0)) if len(sizes) else values
+    return values.round(_decimals(values))
 
 
 def _distribution(heading: str, values: np.ndarray, names: Sequence[str]) -> dict[str, Any]:

@@ -18,7 +18,6 @@ from mriseg.io.results.maps import ATYPICAL, CORTEX, LABELS, LESIONS, STRUCTURES
 from mriseg.io.results.result_data import ResultData
 from mriseg.io.results.summary import Summary
 from mriseg.io.structure_labels import parcel_labels, structure_labels
-from mriseg.measures.lesions import Lesion
 from mriseg.measures.volumes import DEFINITIONS
 from mriseg.model.labelling import SCORE_STEPS
 from mriseg.model.model import LARGEST_LABEL, Mode, Model
@@ -56,7 +55,7 @@ def content_of(result: ResultData) -> Content:
         measures=_measures(summary),
         structures=structure_rows(summary),
         edited_ml=summary.edited_ml,
-        lesions=None if summary.lesions is None else list(map(_lesion, summary.lesions.lesions)),
+        lesions=_lesions(summary, model),
         lesion_description=summary.lesions.description if summary.lesions else "",
         volumes=volumes,
         maps=result.maps,
@@ -129,8 +128,14 @@ def _flags(summary: Summary) -> list[Finding]:
     ]
 
 
-def _lesion(lesion: Lesion) -> Finding:
-    return Finding(f"{lesion.side} {lesion.place}", lesion.centre_mm, LESIONS, lesion.volume_ml)
+def _lesions(summary: Summary, model: Model) -> list[Finding] | None:
+    if (found := summary.lesions) is None:
+        return None
+    contrast = next((model.contrasts.index(name) for name in found.seen_in if name in model.contrasts), None)
+    return [
+        Finding(f"{each.side} {each.place}", each.centre_mm, LESIONS, each.volume_ml, contrast)
+        for each in found.lesions
+    ]
 
 
 def _areas(summary: Summary, model: Model) -> dict[str, list[Label]]:

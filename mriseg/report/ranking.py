@@ -10,7 +10,8 @@ from mriseg.preprocess.tissue_levels import robust_deviation
 OUTLYING_Z = 3.5  # robust standard deviations from the median; the usual cut for a modified z-score
 FEWEST_TO_COMPARE = 5  # scans; fewer give no usable spread
 LEAST_SPREAD = 0.02  # of the median: about what a second scan of one person changes, so less is no difference
-_ONLY_HIGH = ("Atypical (mL)",)
+# Only a high value of these is odd, and only by this much. Most healthy brains have no lesion, so any would stand out.
+_LEAST_EXCESS = {"Atypical (mL)": 0.0, "Lesion (mL)": 1.0}
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ def robust_outliers(measures: Mapping[str, np.ndarray]) -> dict[int, list[tuple[
         if np.count_nonzero(np.isfinite(values)) < FEWEST_TO_COMPARE or not np.nanmax(values) > 0:
             continue
         median, scores = np.nanmedian(values), _robust_z(values)
-        for scan in np.flatnonzero((scores if name in _ONLY_HIGH else np.abs(scores)) > OUTLYING_Z).tolist():
+        sizes = scores * (values > median + _LEAST_EXCESS[name]) if name in _LEAST_EXCESS else np.abs(scores)
+        for scan in np.flatnonzero(sizes > OUTLYING_Z).tolist():
             reason = (
                 f"{name} is {'high' if scores[scan] > 0 else 'low'}: {values[scan]:.4g}, "
                 f"against a median of {median:.4g} (z = {scores[scan]:+.1f})."

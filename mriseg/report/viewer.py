@@ -82,7 +82,7 @@ def _layers(content: Content, volumes: Volumes, reasons: Reasons) -> Iterator[tu
     yield from _coded(numbers * np.uint32(LEVELS) + levels(UNCERTAINTY), reasons)
     yield "edits", labels[brain] ^ reasons.labels.take(numbers)
     yield "atypical", levels(ATYPICAL)
-    if LESIONS in content.maps:
+    if content.lesions:
         yield LESIONS, np.packbits(flat(content.maps[LESIONS].stored()) > 0)
     if keys := [key for key in (STRUCTURES, CORTEX) if key in content.areas]:
         # Taken one tissue at a time, structures come in long runs.

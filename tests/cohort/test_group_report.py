@@ -31,6 +31,11 @@ def test_ordinary_variation_and_tiny_groups_give_no_outlier(values):
     assert scans_to_check(nothing, nothing, {"volume": np.array(values, float)}) == []
 
 
+def test_only_a_real_load_of_lesions_stands_out_among_people_with_none():
+    loads, nothing = np.array([0] * 9 + [0.02, 0.3, 12]), [""] * 12
+    assert [concern.scan for concern in scans_to_check(nothing, nothing, {"Lesion (mL)": loads})] == [11]
+
+
 def test_a_thumbnail_is_small_and_shows_coloured_tissue_in_three_planes(t1_folder):
     path = t1_folder / "sub-01_thumbnail.jpg"
     assert path.stat().st_size < 20_000

@@ -77,3 +77,10 @@ def test_a_new_rating_is_of_the_labels_that_were_there_when_it_was_typed(tmp_pat
     if listed_before:
         gather(tmp_path)
     assert gather(tmp_path, f"result\tqc\n{A}\tpass\n", ("L3", "L2"), made_at)[0][0] == expected
+
+
+def test_ratings_that_a_new_file_drops_are_kept_once(tmp_path):
+    gather(tmp_path, both := f"result\tqc\n{A}\tpass\n{B}\tfail\n")
+    for _ in range(2):
+        assert gather(tmp_path, f"result\tqc\n{A}\tpass\n")[1] == (None, None)
+    assert [path.read_text() for path in tmp_path.glob("qc_kept-*")] == [both]

@@ -15,4 +15,7 @@ export const inOrder = new Intl.Collator("en", { numeric: true }).compare;
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-export const cellText = (column, scan) => String(column.values[scan.index] ?? "n/a");
+export function cellText({ values, decimals }, scan) {
+  const value = values[scan.index];
+  return value === null ? "n/a" : decimals ? value.toFixed(decimals) : String(value);
+}

@@ -125,9 +125,9 @@ function goTo(voxel) {
 }
 
 function followLink({ target }) {
-  const { layer, voxel, area } = target.closest(".place")?.dataset ?? {};
+  const { layer, voxel, area, contrast = chosen.contrast } = target.closest(".place")?.dataset ?? {};
   if (voxel) {
-    choose({ layer, only: null });
+    choose({ layer, contrast: Number(contrast), only: null });
     goTo(voxel.split(" ").map(Number));
   } else if (area) {
     const [key, ...labels] = area.split(" ");
