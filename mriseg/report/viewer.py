@@ -15,8 +15,9 @@ from nibabel.orientations import io_orientation
 from PIL import Image
 
 from mriseg.io.gzipping import gzipped
-from mriseg.io.results.maps import ATYPICAL, CORTEX, LESIONS, STRUCTURES, UNCERTAINTY
+from mriseg.io.results.maps import ATYPICAL, CORTEX, LABELS, LESIONS, STRUCTURES, UNCERTAINTY
 from mriseg.model.labelling import SCORE_STEPS
+from mriseg.parallel import CHUNK
 from mriseg.report import pictures
 from mriseg.report.content import Content, Reasons
 from mriseg.report.volumes import Volumes
@@ -67,6 +68,8 @@ def _strips(scan: np.ndarray) -> Iterator[bytes]:
 
 
 def _layers(content: Content, volumes: Volumes, reasons: Reasons) -> Iterator[tuple[str, Any]]:
+    """One at a time, since this runs beside the other writers, when the most memory is in use."""
+
     def flat(volume: np.ndarray) -> np.ndarray:
         return volumes.lattice.of(volume).ravel("F")
 
@@ -76,35 +79,48 @@ def _layers(content: Content, volumes: Volumes, reasons: Reasons) -> Iterator[tu
 
     labels, numbers = volumes.labels.ravel("F"), flat(reasons.numbers())
     brain = np.logical_or(labels, numbers)
-    numbers = numbers[brain]
+    labels, numbers = labels[brain], numbers[brain]
     yield "brain", np.packbits(brain)
-    # A reason nearly settles the uncertainty, and wholly settles the label, but for hand edits.
-    yield from _coded(numbers * np.uint32(LEVELS) + levels(UNCERTAINTY), reasons)
-    yield "edits", labels[brain] ^ reasons.labels.take(numbers)
+    # A reason wholly settles the label, but for hand edits, and nearly settles the uncertainty.
+    yield "edits", labels ^ _looked_up(reasons.labels, numbers)
+    numbers = numbers.astype(np.min_scalar_type(LEVELS * len(reasons.labels)), copy=False)
+    numbers *= LEVELS
+    numbers += levels(UNCERTAINTY)
+    yield from _coded(numbers, reasons)
     yield "atypical", levels(ATYPICAL)
     if content.lesions:
-        yield LESIONS, np.packbits(flat(content.maps[LESIONS].stored()) > 0)
-    if keys := [key for key in (STRUCTURES, CORTEX) if key in content.areas]:
+        yield LESIONS, np.packbits(flat(content.maps[LESIONS].stored()))
+    for key in (key for key in (STRUCTURES, CORTEX) if key in content.areas):
         # Taken one tissue at a time, structures come in long runs.
-        present = np.unique(reasons.labels) if not content.edited_ml else np.flatnonzero(np.bincount(labels[brain]))
-        tissues = [np.flatnonzero(labels == label) for label in present.tolist() if label]
-        for key in keys:
-            areas = flat(content.maps[key].stored())
-            yield (
-                key,
-                np.concatenate([areas.take(voxels) for voxels in tissues] or [areas[:0]]).astype(
-                    np.uint8 if areas.dtype == np.uint8 else "<u4", copy=False
-                ),
-            )
+        areas = flat(content.maps[key].stored())[brain]
+        areas = np.concatenate(
+            [
+                areas[part].compress(labels[part] == label)
+                for label in sorted(area.index for area in content.areas[LABELS])
+                for part in _parts(labels)
+            ]
+        )
+        yield key, areas if areas.dtype == np.uint8 else areas.astype("<u4")
+
+
+def _parts(values: np.ndarray) -> list[slice]:
+    """NumPy would copy a whole array of small indices into 64 bits before using it."""
+    return [slice(start, start + CHUNK) for start in range(0, len(values), CHUNK)]
+
+
+def _looked_up(table: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    return np.concatenate([table.take(indices[part]) for part in _parts(indices)])
 
 
 def _coded(pairs: np.ndarray, reasons: Reasons) -> Iterator[tuple[str, Any]]:
     """Each voxel's pair of a reason and a level, as its rank among the pairs, the commonest first."""
-    counts = np.bincount(pairs)
+    counts = np.zeros(LEVELS * len(reasons.labels), int)
+    for part in _parts(pairs):
+        counts += np.bincount(pairs[part], minlength=len(counts))
     ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     ranks = np.zeros(len(counts), "<u4")
     ranks[ranked] = np.arange(len(ranked))
-    codes = ranks.clip(0, RARE).astype(np.uint8).take(pairs)
+    codes = _looked_up(ranks.clip(0, RARE).astype(np.uint8), pairs)
     yield "codes", codes
     yield "rare codes", np.ascontiguousarray(ranks.take(pairs[codes == RARE]).view(np.uint8).reshape(-1, 4).T[:3])
     used = np.union1d(ranked // LEVELS, [0])

@@ -53,7 +53,7 @@ function showCursor(inUse) {
     `ITK-SNAP; at (${mm.map((value) => value.toFixed(decimals)).join(", ")}) mm`;
   const offset = offsetOf(view.cursor);
   const [label, reason] = [layers[TISSUES][offset], reasonAt(offset)];
-  const tissue = nameIn(TISSUES, offset) ?? (label ? `label ${label}` : "background");
+  const tissue = nameIn(TISSUES, offset) ?? "background";
   const places = [STRUCTURES, PARCELS, LESIONS].map((key) => nameIn(key, offset));
   byId("what").textContent = [tissue, ...places].filter(Boolean).join(" · ");
   byId("why").textContent = reason.sentence +

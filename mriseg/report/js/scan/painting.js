@@ -2,7 +2,6 @@
 import { sizes, strides, volume } from "./volume.js";
 
 const RAS_AXES = { axial: [0, 1, 2], coronal: [0, 2, 1], sagittal: [1, 2, 0] }; // rightwards, upwards and through
-const UNKNOWN_COLOUR = [255, 255, 255, 255]; // of a label that an edit added
 
 /** For each of the screen's directions `x` and `y`, and `through` it: the file's axis, and its way round. */
 export function planeCalled(name) {
@@ -55,7 +54,7 @@ export function paint(context, plane, index, look) {
   const linePixels = Math.min(Math.round(devicePixelRatio), 2);
   const insets = [linePixels / scaleX, linePixels / scaleY];
   const greyOf = (value) => [...Array(3).fill(value * look.gain), 255];
-  const colourOf = (value) => value ? look.colours.get(value) ?? UNKNOWN_COLOUR : [0, 0, 0, 0];
+  const colourOf = (value) => value ? look.colours.get(value) : [0, 0, 0, 0];
   context.save();
   context.drawImage(pictureOf(sliceOf(look.scan, plane, index), plane, greyOf), 0, 0);
   context.imageSmoothingEnabled = false;
