@@ -102,16 +102,8 @@ def _processing(summary: Summary) -> Hashable:
     settings = summary.settings
     contrasts = tuple(image.contrast for image in summary.inputs)
     extras = map(bool, (settings.mask, settings.scribbles, settings.space, summary.regions))
-    lesions = summary.lesions and summary.lesions.seen_in
-    return (
-        _settings(summary),
-        contrasts,
-        tuple(summary.tissues),
-        summary.stripped,
-        summary.corrections,
-        lesions,
-        *extras,
-    )
+    found = tuple(summary.tissues), tuple(summary.measures), summary.lesions and summary.lesions.seen_in
+    return _settings(summary), contrasts, found, summary.stripped, summary.corrections, *extras
 
 
 def _scans(count: int) -> str:

@@ -19,7 +19,6 @@ from mriseg.io.results.finding import SUMMARY_ENDING
 from mriseg.io.results.summary import Summary
 from mriseg.io.tables.cells import column_values, is_blank
 from mriseg.io.whole_file import write_whole
-from mriseg.measures.checks.image_quality import QUALITY
 from mriseg.measures.volumes import DEFINITIONS
 from mriseg.report.group_content import Entry, GroupContent, Ratings
 from mriseg.report.group_page import group_report_bytes
@@ -100,7 +99,11 @@ def _further_measures(rows: list[Row], summaries: Sequence[Summary | None]) -> d
         f"{_heading(name.lower())}, both sides (mL)": np.array([both_sides(summary, name) for summary in summaries])
         for name in _PLOTTED_STRUCTURES
     }
-    others = [column for column in (*DEFINITIONS, *QUALITY) if not column.endswith(_VOLUME_ENDING)]
+    others = [
+        column
+        for column in rows[0]
+        if not column.endswith(_VOLUME_ENDING) and any(type(row[column]) in (int, float) for row in rows)
+    ]
     return _known(structures | {column: _numbers(rows, column) for column in others})
 
 

@@ -30,13 +30,17 @@ class Lattice:
         """(3,) the mean number of the file's voxels from one that is shown to the next."""
         return np.array([np.ptp(pick) / (len(pick) - 1) if len(pick) > 1 else 1.0 for pick in self.picks])
 
+    @property
+    def box(self) -> tuple[slice, ...]:
+        return tuple(slice(pick[0], pick[-1] + 1) for pick in self.picks)
+
     def of(self, volume: np.ndarray) -> np.ndarray:
         """A copy in Fortran order, as the files are."""
-        planes = volume[tuple(slice(pick[0], pick[-1] + 1) for pick in self.picks)].T
-        for axis, pick in enumerate(self.picks[::-1]):
-            if len(pick) < planes.shape[axis]:
-                planes = planes[(slice(None),) * axis + (pick - pick[0],)]
-        return np.ascontiguousarray(planes).T
+        if self.steps.max() == 1:
+            return np.array(volume[self.box], order="F")
+        across, down, through = self.picks
+        in_plane = across + down[:, None] * len(volume)
+        return np.array([volume[:, :, index].ravel("F").take(in_plane, mode="clip") for index in through]).T
 
     def nearest(self, millimetres: np.ndarray) -> list[int]:
         """The shown voxel nearest to a point in RAS."""
@@ -74,8 +78,7 @@ def volumes_of(grid: Grid, maps: Mapping[str, Map], zeros: Mapping[str, float]) 
         if lattice is None:
             lattice = _lattice_round(np.logical_or(scan, labels), grid)
             labels = lattice.of(labels)
-        box = tuple(slice(pick[0], pick[-1] + 1) for pick in lattice.picks)
-        scans[contrast] = _windowed(scan[box].T, labels.T, zero).T
+        scans[contrast] = _windowed(scan[lattice.box].T, labels.T, zero).T
         del scan
     assert lattice
     return Volumes(lattice, labels, scans)
