@@ -9,7 +9,7 @@ help:
 	@echo "make install   put mriseg in $(VENV)"
 	@echo "make demo      segment the sample head"
 	@echo "make test      run the tests"
-	@echo "make lint      run ruff and mypy"
+	@echo "make lint      run ruff, mypy, and deno for the JavaScript"
 	@echo "make picture   redraw the README's picture"
 
 install: $(VENV)/.installed
@@ -25,6 +25,8 @@ lint: $(VENV)/.installed-dev
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
+	DENO_NO_UPDATE_CHECK=1 "$(BIN)/deno" lint
+	DENO_NO_UPDATE_CHECK=1 "$(BIN)/deno" fmt --check
 
 picture: $(VENV)/.installed
 	"$(BIN)/python" scripts/draw_readme_picture.py

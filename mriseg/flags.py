@@ -28,6 +28,7 @@ class Code(StrEnum):
 class Flag(NamedTuple):
     code: Code
     sentence: str
+    place_mm: tuple[float, float, float] | None = None  # in the scan, as RAS
 
     def about(self, name: str) -> "Flag":
         """A reader's remark, as a sentence about the file `name`."""

@@ -9,6 +9,7 @@ from mriseg.api.drawings import Drawings, follow_drawings
 from mriseg.api.result import Result
 from mriseg.api.subject import Images, Subject, read_subject, seeded
 from mriseg.api.summarising import summarise, with_lesions
+from mriseg.describe.reason_map import ReasonGatherer
 from mriseg.describe.result_wording import vocabulary_record
 from mriseg.describe.vocabulary_file import VocabularySource, read_vocabulary, vocabulary_path
 from mriseg.errors import InputError, SegmentationError
@@ -149,7 +150,7 @@ def _with_template_space(result: Result, name: str) -> Result:
 def _apply(model: Model, subject: Subject, settings: Settings, flags: list[Flag], drawings: Drawings) -> Result:
     log.info("Labelling")
     evidence = gather_evidence(model, subject.prepared, drawings.lesions)
-    classification = classify(model, evidence)
+    classification = classify(model, evidence, reasons := ReasonGatherer(model, evidence))
     positions = subject.positions(subject.prepared.brain.mask)
     brain = subject.prepared.brain
     warp, voxel_ml = subject.storable_warp(), subject.grid.voxel_ml
@@ -178,6 +179,7 @@ def _apply(model: Model, subject: Subject, settings: Settings, flags: list[Flag]
         lambda: warp,
         brain.atlas if brain.atlas and brain.atlas.is_shipped else None,
         subject.paths,
+        reasons=reasons.finish(),
     )
 
 

@@ -12,6 +12,7 @@ from mriseg import __version__
 from mriseg.api.outputs import NOT_BIDS
 from mriseg.cohort.group_report import REPORT_NAME
 from mriseg.cohort.inputs.entry import STATE_FOLDER
+from mriseg.cohort.ratings import RATINGS
 from mriseg.errors import OutputError
 from mriseg.io.images.stored_image import sha256_of
 from mriseg.io.names import one_line
@@ -26,7 +27,7 @@ POOLED_MODEL = "pooled_model.json"
 _DESCRIPTION, _IGNORED = "dataset_description.json", ".bidsignore"
 _OWN_FILES = (*DICTIONARIES, *DICTIONARIES.values(), REPORT_NAME, POOLED_MODEL, _DESCRIPTION, _IGNORED)
 # The files for which BIDS has no name.
-_NOT_BIDS = (*(f"/{name}" for name in (*DICTIONARIES, *DICTIONARIES.values(), POOLED_MODEL)), *NOT_BIDS)
+_NOT_BIDS = (*(f"/{name}" for name in (*DICTIONARIES, *DICTIONARIES.values(), POOLED_MODEL, RATINGS)), *NOT_BIDS)
 _README = """Tissue labels (1 CSF, 2 grey matter, 3 white matter) and partial-volume fractions, made by mriseg.
 Open report.html to check the scans. volumes.tsv has a row for each, and volumes.json defines its columns.
 If an atlas named any structures, structures.tsv and structures.json do the same for them.

@@ -22,6 +22,7 @@ from mriseg.cohort.inputs.scans import Names, as_list, find_scans, of_participan
 from mriseg.cohort.options import checked_options, options_digest
 from mriseg.cohort.out_folder import POOLED_MODEL, claim, describe_derivative, keeping_edits, lock
 from mriseg.cohort.parcellation import Parcellation, measure_regions, write_regions_table
+from mriseg.cohort.ratings import take_up_ratings
 from mriseg.cohort.records import UNFINISHED, Record, read_record, record_path, summary_path, write_record
 from mriseg.cohort.settings import Settings
 from mriseg.cohort.structure_table import write_structure_table
@@ -182,6 +183,7 @@ class Cohort:
             records = {scan: record_after_edits(out, scan) for scan in self.scans}
             shown = [scan for scan, record in records.items() if record or scan.stem in chosen]
             rows = rows_of(out, {scan: records[scan] for scan in shown})
+            ratings = take_up_ratings(out, rows)
             write_table(out, rows)
             if shown[0].bids_folder:
                 contrasts = {name for scan in shown for name in scan.contrasts}
@@ -192,7 +194,7 @@ class Cohort:
             summaries = [_summary_at(path) if path else None for path in done]
             write_structure_table(out, rows, summaries)
             write_regions_table(out, rows, summaries)
-            write_group_report(out, rows, done)
+            write_group_report(out, rows, done, summaries, ratings)
         self._warn_of_mixtures([record for record in records.values() if record and not record.failure], rows)
         return rows, [row for scan, row in zip(shown, rows, strict=True) if scan.stem in chosen]
 

@@ -1,5 +1,6 @@
 """Applying a model to a scan: the evidence that its predicates need, and what they make of every voxel."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +12,8 @@ from mriseg.model.lesions.finding import Drawn
 from mriseg.model.local_functions import locate
 from mriseg.model.model import Model
 from mriseg.model.neighbours import neighbour_shares
-from mriseg.model.partial_volume import shares_of, thin_csf_rate
-from mriseg.model.predicates import evaluate, likeliest_class
+from mriseg.model.partial_volume import Shares, shares_of, thin_csf_rate
+from mriseg.model.predicates import Evaluation, evaluate, likeliest_class
 from mriseg.model.uncertainty import atypicality, contested, uncertainty_of
 from mriseg.parallel import in_chunks
 from mriseg.preprocess.anatomy import Anatomy
@@ -59,7 +60,10 @@ def _priors(model: Model, anatomy: Anatomy) -> np.ndarray | None:
     return np.stack([np.minimum(cost, NEVER).astype(np.uint8) for cost in costs])
 
 
-def classify(model: Model, evidence: Evidence) -> Classification:
+def classify(
+    model: Model, evidence: Evidence, observer: Callable[[slice, Evidence, Evaluation, Shares], None] | None = None
+) -> Classification:
+    """An `observer` is shown each part's evaluation, which is too large to keep."""
     classes, uncertainty, atypical = np.empty((3, len(evidence)), np.uint8)
     fractions = np.empty((len(model.classes), len(evidence)), np.uint8)
 
@@ -67,6 +71,8 @@ def classify(model: Model, evidence: Evidence) -> Classification:
         own = evidence[part]
         evaluation = evaluate(model, own)
         shares = shares_of(evaluation, own.rates.even_margin)
+        if observer:
+            observer(part, own, evaluation, shares)
         openness = uncertainty_of(evaluation, shares)
         classes[part], fractions[:, part], uncertainty[part] = (
             shares.winners,

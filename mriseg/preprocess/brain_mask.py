@@ -48,11 +48,19 @@ class Brain:
     def atlas(self) -> Atlas | None:
         return self.affine_fit.atlas if self.affine_fit else None
 
+    def place_mm(self, atlas_point: np.ndarray) -> tuple[float, float, float]:
+        """Where the affine puts a point of the atlas, in the file's millimetres."""
+        assert self.affine_fit
+        x, y, z = ((self.affine_fit.matrix @ [*atlas_point, 1])[:3] / self.scan.magnification).round(2).tolist()
+        return x, y, z
+
     def with_margin(self) -> np.ndarray:
-        """The mask, dilated by about MARGIN_MM."""
+        """The mask and any brain that it is known to miss, dilated by about MARGIN_MM."""
         if self.stripped and not (self.scan.content & ~self.mask).any():
             return self.mask
         coarse = self.scan.image.holding(self.mask).coarsened(3)
+        if self.affine_fit and (missed := _missed(self.coverage, self.affine_fit, coarse)) is not None:
+            coarse = coarse.holding(np.maximum(coarse.data, missed))
         blurred = coarse.holding(blur(coarse.data, MARGIN_MM / 2 / coarse.spacing))
         dilated = blurred.on_grid_of(self.scan.image) > _MARGIN_THRESHOLD
         return self.mask | (dilated & self.scan.content)
@@ -85,7 +93,7 @@ def find_brain(scan: Scan, given: Image | None, mask_name: str, atlas: Atlas | N
             warp = register_nonlinear(affine_fit, overview, False, TISSUE_STAGES)
             return Brain(scan, scan.filled_content(), True, affine_fit, warp, None, coverage)
 
-    scan, mask = _cropped(scan, mask)
+    scan, mask = _cropped(scan, mask, _missed(coverage, affine_fit, scan.image))
     expected_ml = atlas.sizes.mask_ml * np.linalg.det(affine_fit.matrix[:3, :3])
     if given is not None and _volume_ml(mask, scan) < _PARTIAL_MASK * expected_ml:
         # Register to the unmasked scan, or the whole atlas would be pulled into the partial mask.
@@ -179,9 +187,19 @@ def _foreground(scan: Scan) -> np.ndarray:
     return smooth > _FOREGROUND * bright_tissue
 
 
-def _cropped(scan: Scan, mask: np.ndarray) -> tuple[Scan, np.ndarray]:
+def _missed(coverage: Coverage, affine_fit: AffineFit, grid: Image) -> np.ndarray | None:
+    """The voxels of `grid` that the checks take for brain outside the mask, if there are any."""
+    for loss in coverage.losses:
+        if loss.cause is Cause.MASK:
+            lost = Image(loss.probes.data[None].astype(np.float32), affine_fit.matrix @ loss.probes.affine)
+            coarse = grid.lattice(3)
+            return coarse.holding(lost.at(coarse.points())[0]).on_grid_of(grid) > 0.5
+    return None
+
+
+def _cropped(scan: Scan, mask: np.ndarray, missed: np.ndarray | None = None) -> tuple[Scan, np.ndarray]:
     mask = mask if scan.holes is None else mask & ~scan.holes
     if np.count_nonzero(mask) < MIN_VOXELS:
         raise SegmentationError(f"{scan.name}: too few voxels of brain were found; check the image, or give --mask.")
-    box = bounding_box(mask, np.ceil(MARGIN_MM / scan.image.spacing))
+    box = bounding_box(mask if missed is None else mask | missed, np.ceil(MARGIN_MM / scan.image.spacing))
     return scan.cropped(box), np.ascontiguousarray(mask[box])

@@ -35,6 +35,7 @@ class ResultData:
     stored_regions: Callable[[], Regions | None] = lambda: None
     was_changed: Callable[[str], bool] = lambda _: False  # whether a loaded map, by its key, may hold an edit
     has_new_fractions: bool = False  # whether they were worked out from the labels, and not read from their files
+    reasons: tuple[np.ndarray, np.ndarray] | None = None  # a ReasonMap, which spares a fresh result a second evaluation
 
     @property
     def warp(self) -> Warp | None:

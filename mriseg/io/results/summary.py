@@ -144,6 +144,7 @@ class Summary:
     regions: RegionTable | None = None
     flags: tuple[str, ...]
     flag_codes: tuple[str, ...]
+    flag_places_mm: tuple[tuple[Number, Number, Number] | None, ...] = ()  # in RAS; None for a flag with no place
     quality: Mapping[str, Number | None] = field(default_factory=dict)  # format 1 has none
     stripped: bool
     inputs: tuple[InputImage, ...]
@@ -167,6 +168,7 @@ class Summary:
             self,
             flags=(*self.flags, *(flag.sentence for flag in flags)),
             flag_codes=(*self.flag_codes, *(flag.code.value for flag in flags)),
+            flag_places_mm=(*self.flag_places_mm, *(flag.place_mm for flag in flags)),
         )
 
     def describes(self, model: Model) -> bool:

@@ -32,7 +32,9 @@ def missing_brain_flags(brain: Brain, has_given_mask: bool) -> list[Flag]:
             code, mask = Code.MASK, "The given mask" if has_given_mask else "The mask that was found"
             shifted = f"is shifted by about {mm:.0f} mm and " if (mm := _shift_mm(brain)) else ""
             what = f"{mask} {shifted}misses {amount} at {place}"
-        flags.append(Flag(code, f"{what}; the volumes are too small, and no structure there is measured."))
+        sentence = f"{what}; the volumes are too small, and no structure there is measured."
+        thickest = blur(loss.probes.data, 2)[loss.probes.data].argmax()
+        flags.append(Flag(code, sentence, brain.place_mm(points[:, thickest])))
     return flags
 
 

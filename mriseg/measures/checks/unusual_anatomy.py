@@ -12,6 +12,7 @@ _LEAST_IN_VIEW = 0.8  # of the brain, for its proportions to be known
 _AXES = ("side to side", "front to back", "top to bottom")
 _FILLED = 0.5  # of a 4 mm cell; vessels, membranes and misplaced borders are thinner
 _LEAST_DEPTH_MM = 5  # below the surface, where the mask's errors do not reach
+_NEAR_MM, _MOST_POINTS = 12, 500  # for finding the middle of a patch
 _LEAST_PATCHES = 0.01  # of the mask
 _LEAST_ONE_SIDED_ML, _MOST_ON_THE_OTHER_SIDE = 10, 0.25  # multiple sclerosis and ageing affect both sides
 
@@ -52,7 +53,7 @@ def patch_flags(prepared: Prepared, atypical: np.ndarray) -> list[Flag]:
         f"Thick patches of {format_ml(count * scan.image.voxel_ml / scan.magnification**3)}, mostly in {place}, fit "
         "no tissue well (tumour, blood or an artefact); see the atypical map."
     )
-    return [Flag(Code.ATYPICAL, sentence)]
+    return [Flag(Code.ATYPICAL, sentence, prepared.brain.place_mm(_most_crowded(points)))]
 
 
 def one_sided_lesion_flags(prepared: Prepared, lesions: np.ndarray) -> list[Flag]:
@@ -69,4 +70,10 @@ def one_sided_lesion_flags(prepared: Prepared, lesions: np.ndarray) -> list[Flag
         f"Lesions of {format_ml(load_ml)} lie on one side, mostly in {place}, as the oedema round a tumour or an "
         "infarct does; see the lesion mask before using the load."
     )
-    return [Flag(Code.ATYPICAL, sentence)]
+    return [Flag(Code.ATYPICAL, sentence, prepared.brain.place_mm(_most_crowded(points)))]
+
+
+def _most_crowded(points: np.ndarray) -> np.ndarray:
+    """Of `points` (3, n), one in the midst of the largest patch."""
+    some = points[:, :: points.shape[1] // _MOST_POINTS + 1]
+    return some[:, (np.linalg.norm(some[:, None] - some[:, :, None], axis=0) < _NEAR_MM).sum(axis=0).argmax()]
