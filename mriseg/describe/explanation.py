@@ -15,7 +15,7 @@ from mriseg.describe.explanation_text import explanation_text
 from mriseg.describe.lesions import lesion_explanation
 from mriseg.describe.looks import commonest_region, has_own_maps
 from mriseg.describe.places import called, place_of
-from mriseg.describe.reasons import ALTERNATIVES, reason_for
+from mriseg.describe.reasons import ALTERNATIVES, OUTSIDE, reason_for
 from mriseg.describe.wording import Wording
 from mriseg.errors import InputError
 from mriseg.io import Grid
@@ -56,7 +56,7 @@ class Explainer:
             label=0,
             tissue=None,
             runner_up=None,
-            reason="It is outside the brain mask, so no predicate was evaluated.",
+            reason=OUTSIDE,
             uncertainty=None,
             intensities={},
             place=None,
@@ -79,14 +79,14 @@ class Explainer:
         point = self.warp.to_atlas(millimetres)[:, 0] if self.warp else None
         decimals = 1 if self.grid.spacing.min() > 0.3 else 3  # a mouse's voxels are a tenth of a millimetre
         decision = Decision(self.wording, evidence)
-        winner = decision.rivals[0]
+        winner = decision.winner
         place, lesion = place_of(evidence, winner), lesion_explanation(self.wording, evidence)
         values = (None if math.isnan(value) else value for value in decision.intensities.tolist())
         return {
             "label": model.labels[winner],
             "tissue": model.names[winner],
             "runner_up": model.names[decision.runner_up],
-            "reason": lesion["reason"] if lesion and lesion["is_lesion"] else reason_for(decision),
+            "reason": reason_for(decision),
             "uncertainty": float(uncertainty_of(decision.evaluation, decision.shares)[0]),
             "intensities": dict(zip(model.contrasts, values, strict=True)),
             "place": place and place.phrase,
