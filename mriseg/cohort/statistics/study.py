@@ -10,6 +10,7 @@ import pandas as pd
 
 from mriseg.atlas.harvard_oxford import PARCELS
 from mriseg.cohort.out_folder import STRUCTURES_TABLE, TABLE
+from mriseg.cohort.ratings import read_ratings
 from mriseg.cohort.table import FAILED, OK, PENDING
 from mriseg.errors import InputError
 from mriseg.io.names import one_line
@@ -155,27 +156,14 @@ def _is_stale(scan: Mapping[str, str]) -> bool:
 
 def _rated_fail(path: Path, cells: pd.DataFrame) -> dict[int, str]:
     """The notes, by row. The file of ratings comes before the table, which may have been written before it."""
-    ratings = _read_ratings(path, cells["result"].tolist()) if path.exists() else {}
+    ratings = read_ratings(path, cells["result"].tolist()) if path.exists() else {}
     failed = {}
     for row, scan in cells.iterrows():
         verdict, note = _text(scan, "qc"), _text(scan, "qc_note")
-        if rating := ratings.get(scan["result"]):
-            own, own_note, rated = rating
-            if own and (rated == _text(scan, "labels_id") if rated else not _is_stale(scan)):
-                verdict, note = own, own_note
+        rating = ratings.get(scan["result"])
+        if rating and rating.qc:
+            is_current = rating.labels_id == _text(scan, "labels_id") if rating.labels_id else not _is_stale(scan)
+            verdict, note = (rating.qc, rating.note) if is_current else (verdict, note)
         if verdict == "fail":
             failed[row] = note
     return failed
-
-
-def _read_ratings(path: Path, results: list[str]) -> dict[str, tuple[str, str, str]]:
-    """By result: the verdict, the note, and the id of the labels that were rated."""
-    sheet = read_sheet(path, ["result"])
-    keys = [sheet.key(name) for name in ("result", "qc", "note", "labels_id")]
-    rows = [[_text(row, key) for key in keys] for row in sheet.rows.values()]
-    paths = {result.rpartition("/")[2]: result for result in results}
-    words = ("pass", "fail", "passed", "failed", "")
-    return {
-        paths.get(name, name): (_one_of(words, qc, f"{path.name}: its `qc`").removesuffix("ed"), note, rated)
-        for name, qc, note, rated in rows
-    }
