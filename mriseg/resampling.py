@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -50,14 +51,15 @@ class Image:
         counts = np.ceil((np.array(self.shape) - 1) / steps - 1e-3).astype(int) + 1
         return Image(np.empty((0, *counts)), self.affine @ np.diag([*steps, 1]))
 
-    def coarsened(self, millimetres: float, blur: float = 0.4) -> "Image":
-        """This image resampled to its `lattice`. `blur` is the anti-aliasing sigma, in new voxels."""
+    def coarsened(self, millimetres: float, blur: float = 0.4, box: Box = (slice(None),) * 3) -> "Image":
+        """This image resampled to a `box` of its `lattice`. `blur` is the anti-aliasing sigma, in new voxels."""
         lattice = self.lattice(millimetres)
+        box = tuple(slice(*edge.indices(count)[:2]) for edge, count in zip(box, lattice.shape, strict=True))
         matrices = [
-            weights_at(np.arange(count) * step, size, blur * np.sqrt(max(step**2 - 1, 0)))
-            for count, step, size in zip(lattice.shape, millimetres / self.spacing, self.shape, strict=True)
+            weights_at(np.arange(edge.start, edge.stop) * step, size, blur * np.sqrt(max(step**2 - 1, 0)))
+            for edge, step, size in zip(box, millimetres / self.spacing, self.shape, strict=True)
         ]
-        return lattice.holding(along_axes(self.data, matrices))
+        return lattice.cropped(box).holding(along_axes(self.data, matrices))
 
     def at(self, points: np.ndarray) -> np.ndarray:
         """Trilinear values at `points` (3, ...) in millimetres."""
@@ -120,7 +122,14 @@ def along_axes(volume: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray
 def blurring(shape: Sequence[int], sigma: float | np.ndarray) -> list[np.ndarray]:
     """The matrices of a Gaussian blur of `sigma` voxels."""
     sigmas = np.broadcast_to(sigma, 3)
-    return [weights_at(np.arange(size), size, width) for size, width in zip(shape[-3:], sigmas, strict=True)]
+    return [_gaussian(size, float(width)) for size, width in zip(shape[-3:], sigmas, strict=True)]
+
+
+@lru_cache(maxsize=64)
+def _gaussian(size: int, sigma: float) -> np.ndarray:
+    weights = weights_at(np.arange(size), size, sigma)
+    weights.flags.writeable = False
+    return weights
 
 
 def blur(volume: np.ndarray, sigma: float | np.ndarray) -> np.ndarray:

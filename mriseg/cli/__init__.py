@@ -74,6 +74,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         # This process ends after one scan, and looking for cycles among the imported objects takes a twentieth of it.
         gc.disable()
         atexit.register(gc.freeze)
+    if argv is None:
+        from mriseg.memory import reuse_freed_memory
+
+        reuse_freed_memory()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # mriseg has its own threads, and these would only spin
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a user's terms may lie outside the terminal's encoding

@@ -82,9 +82,9 @@ def _fit(
     """The field, starting from `levels`, and the standard deviation (d,) of its log."""
     terms = _TERMS[_TERMS.sum(axis=1) <= degree]
     x, y, z = (table[indices] for table, indices in zip(_polynomials(shape), sample.voxels, strict=True))
-    basis = x[:, terms[:, 0]] * y[:, terms[:, 1]] * z[:, terms[:, 2]]
-    brain_mean = basis[~sample.ventricular].mean(axis=0)
-    basis = np.ascontiguousarray(basis - brain_mean)
+    basis = x.take(terms[:, 0], axis=1) * y.take(terms[:, 1], axis=1) * z.take(terms[:, 2], axis=1)
+    brain_mean = (~sample.ventricular / np.float32(np.count_nonzero(~sample.ventricular))) @ basis
+    basis -= brain_mean
     for _ in range(ITERATIONS):
         fits = [
             _fit_log_field(basis, means, levels, contrast, _penalty(levels, contrast, terms) / relaxations[contrast])
@@ -114,13 +114,14 @@ def _fit_log_field(
     weights[0] *= GREY_WEIGHT
     weights /= weights.sum()
 
-    # The normal equations, with the response as the last column and the two intercepts eliminated.
-    columns = np.column_stack([basis[used], np.log(means[used] / means[used].mean())])
+    # The normal equations, with the two intercepts eliminated.
+    columns, response = basis.take(used, axis=0), np.log(means[used] / means[used].mean())
     tissue_sums = (weights @ columns).astype(float)
     tissue_means = tissue_sums / (weights.sum(axis=1, keepdims=True) + 1e-12)
+    targets = (weights.sum(axis=0) * response) @ columns - (weights @ response) @ tissue_means
     columns *= np.sqrt(weights.sum(axis=0))[:, None]
     products = columns.T @ columns - tissue_sums.T @ tissue_means
-    return np.linalg.solve(products[:-1, :-1] + np.diag(penalty + 1e-6), products[:-1, -1])
+    return np.linalg.solve(products + np.diag(penalty + 1e-6), targets)
 
 
 def _penalty(levels: Levels, contrast: int, terms: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ def register_deep(atlas: Atlas, warp: Warp, mask: Image, values: np.ndarray, lev
         return warp
     scan = np.full(mask.shape, levels[CSF], np.float32)
     scan[mask.data] = values
-    target = mask.holding(scan).coarsened(STAGE.voxel_mm).cropped(box)
+    target = mask.holding(scan).coarsened(STAGE.voxel_mm, box=box)
 
     to_millimetres = target.affine.copy()
     to_millimetres[:3, 3] = 0

@@ -1,0 +1,14 @@
+"""How a process of mriseg's own gets its memory. A program that only imports mriseg is left as it is."""
+
+import ctypes
+import platform
+
+# glibc's mallopt: M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX.
+_SETTINGS = {-1: 1 << 30, -3: 1 << 28, -8: 1}
+
+
+def reuse_freed_memory() -> None:
+    """By default each large array is fresh from the kernel, and each thread keeps a heap, which costs time and room."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, value in _SETTINGS.items():
+            ctypes.CDLL(None).mallopt(parameter, value)
