@@ -35,8 +35,8 @@ FLUID_REACH = 3.0  # on T1w, fluid lies up to this many times as far from grey m
 OUTLIER_WIDTHS = 3.0  # a voxel this far from its centre counts for a quarter
 PURITY_POWER = 4  # on the share of a voxel's nearest neighbours that are of its tissue
 WIDTH_POOLING = 0.5  # how far, in logs, a region's width moves towards that of the main tissues
-SHARP = 0.5  # of the grey-white difference, in a millimetre of their border; a sharp 1 mm scan has as much
-MOST_BLUR = 2.0
+SHARP = 0.45  # of the grey-white difference, in a millimetre of their border; a sharp 1 mm scan has as much
+MOST_BLUR, MOST_NOISE = 1.6, 0.5  # beyond these, too few voxels would be left to learn from
 WIDENING = 1.8  # the maps see the purest voxels, and the rest of a tissue varies more
 
 
@@ -93,8 +93,14 @@ def _draw(prepared: Prepared, anatomy: Anatomy, n_maps: int, rng: np.random.Gene
     inner = neighbours.min(axis=0) >= 0
     voxels, neighbours = voxels[inner], neighbours[:, inner]
     values = prepared.values.take(voxels, axis=1), prepared.values.take(neighbours, axis=1).swapaxes(0, 1)
-    blur = float(np.clip(SHARP / (border_slope(prepared) or SHARP), 1, MOST_BLUR))
-    return _Sample(anatomy.of(voxels), *values, _subsets(anatomy, n_maps)[anatomy.cells[voxels]], blur)
+    return _Sample(anatomy.of(voxels), *values, _subsets(anatomy, n_maps)[anatomy.cells[voxels]], _blur(prepared))
+
+
+def _blur(prepared: Prepared) -> float:
+    """Denoising blurs too, the more as the noise nears the difference between grey and white matter."""
+    levels = prepared.bias_field.levels
+    noisiness = min(float(levels.noise[0] / (abs(levels.centres[WM, 0] - levels.centres[GM, 0]) or np.inf)), MOST_NOISE)
+    return max(min(SHARP / (border_slope(prepared) or SHARP), MOST_BLUR) * (1 + noisiness), 1)
 
 
 def _subsets(anatomy: Anatomy, n_maps: int) -> np.ndarray:
