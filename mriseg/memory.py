@@ -3,8 +3,8 @@
 import ctypes
 import platform
 
-# glibc's mallopt: M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX.
-_SETTINGS = {-1: 1 << 30, -3: 1 << 28, -8: 1}
+# glibc's mallopt: M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX. Only arrays of over 32 MB go back at once.
+_SETTINGS = {-1: 1 << 30, -3: 1 << 25, -8: 1}
 
 
 def reuse_freed_memory() -> None:

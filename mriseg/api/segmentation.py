@@ -182,9 +182,8 @@ def _apply(model: Model, subject: Subject, settings: Settings, flags: list[Flag]
     is_lesion = None if evidence.lesions is None else are_lesions(evidence.lesions)
     summary = with_lesions(summary, evidence, division, is_lesion, positions, subject.grid)
     masses = ambiguity(model, evidence, classification.classes) if settings.method == EVIDENTIAL_METHOD else {}
-    indices = positions.astype(np.intp)  # or NumPy would convert them again for each map
-    maps = fresh_maps(subject.prepared, subject.grid, indices, model, classification, masses)
-    maps |= structure_maps(division, indices, subject.grid) | lesion_maps(is_lesion, indices, subject.grid)
+    maps = fresh_maps(subject.prepared, subject.grid, positions, model, classification, masses)
+    maps |= structure_maps(division, positions, subject.grid) | lesion_maps(is_lesion, positions, subject.grid)
     return Result(
         subject.stem,
         summary,

@@ -117,6 +117,7 @@ def read_subject(
     log.info("Finding the brain")
     drawn_image, drawn_name = (Image(drawn.data, drawn.grid.affine), drawn.name) if drawn else (None, "")
     brain = find_brain(first, drawn_image, drawn_name, atlas, rng)
+    first = brain.scan  # cropped, so that the rest of the head can be let go
     has_own_flag = brain.coverage.has(Cause.HOLE, Cause.BLANK_SLICES)
     if brain.scan.holes is not None and (lost := np.count_nonzero(brain.scan.holes)) and not has_own_flag:
         remark = f"{lost} voxels in or near the brain are NaN, and get no label or volume"

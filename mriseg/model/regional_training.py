@@ -81,7 +81,7 @@ def with_regional_maps(model: Model, prepared: Prepared, n_maps: int, rng: np.ra
 def _draw(prepared: Prepared, anatomy: Anatomy, n_maps: int, rng: np.random.Generator) -> _Sample:
     mask, n_voxels = prepared.mask, prepared.values.shape[1]
     chosen = np.zeros(n_voxels, bool)
-    chosen[stratified_draw(np.arange(n_voxels), SAMPLE_SIZE, rng)] = True
+    chosen[stratified_draw(np.arange(n_voxels, dtype=np.int32), SAMPLE_SIZE, rng)] = True
     for region, extent in anatomy.extents.items():
         if region.compact or region.tissue == CSF:
             chosen[stratified_draw(extent.voxels, SMALL_SAMPLE_SIZE, rng)] = True

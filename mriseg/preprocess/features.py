@@ -60,7 +60,8 @@ def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> P
     values = np.empty((len(volumes), np.count_nonzero(brain.mask)), np.float32)
     images = np.empty((len(volumes), np.count_nonzero(shown)), np.float32)
     for contrast, volume in enumerate(volumes):
-        corrected = volume / bias_field.gain(contrast, mask.shape)
+        corrected = bias_field.gain(contrast, mask.shape)
+        np.divide(volume, corrected, out=corrected)
         images[contrast] = np.nan_to_num(corrected[shown], copy=False) + np.float32(zeros[contrast])
         known = brain.mask
         if contrast:  # only a further contrast can leave part of the mask uncovered
@@ -71,6 +72,7 @@ def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> P
         values[contrast] = denoised[brain.mask] / units[contrast]
         if contrast:
             values[contrast, ~known[brain.mask]] = np.nan
+        del corrected, denoised  # a fine scan's are large
 
     if brain.stripped and brain.atlas:
         # The voxels' own values: on a coarse grid, the levels are blurred.

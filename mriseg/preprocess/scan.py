@@ -148,8 +148,9 @@ def _signal_without_spikes(data: np.ndarray, content: np.ndarray, values: np.nda
     """`data` less `zero`, with isolated extreme voxels interpolated. `values` is a subsample of its foreground."""
     low, high = np.percentile(values.astype(float), [1, 99])
     limit = _CLIP_RANGES * (high - low) or np.inf
-    signal = np.clip(data, np.float32(low - limit), np.float32(high + limit)) - np.float32(zero)
-    signal = np.where(content, signal, np.float32(0))
+    signal = np.clip(data, np.float32(low - limit), np.float32(high + limit))
+    signal -= np.float32(zero)
+    np.copyto(signal, 0, where=~content)
     extreme = signal > high - zero + _SPIKE_RANGES * (high - low)
     if high > low and extreme.any():
         spikes = extreme & (blur(extreme, _LOCAL_VOXELS) < 0.1)  # a bright lesion has bright neighbours, and stays

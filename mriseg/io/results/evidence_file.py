@@ -4,12 +4,14 @@ import io
 import json
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import IO, cast
+from zipfile import ZipFile
 
 import numpy as np
 from isal import igzip
 
 from mriseg.atlas.atlas import Parcel, Region
-from mriseg.io.gzipping import gzipped
+from mriseg.io.gzipping import GzipSink
 from mriseg.io.refusal import Unusable, naming, require_content
 from mriseg.io.results.formats import VERSION_KEY, Stored, stamped, upgraded
 from mriseg.io.results.typed_json import from_json, to_json
@@ -52,15 +54,19 @@ def evidence_bytes(evidence: Evidence, positions: np.ndarray, warp: Warp | None 
     arrays["first_sites"] = first = evidence.sites.min(axis=1, keepdims=True)
     packed = np.empty(evidence.sites.shape, np.min_scalar_type((evidence.sites.max(axis=1) - first[:, 0]).max()))
     arrays["sites"] = np.subtract(evidence.sites, first, out=packed, casting="unsafe")
-    arrays |= {_DIFFERENCES + name: _differences(arrays.pop(name)) for name in _SMOOTH if name in arrays}
     constants = _Constants(evidence.rates, evidence.regions, evidence.parcel_names, evidence.lesion_look)
     arrays["constants"] = np.array(json.dumps(to_json(constants)).encode())
     if warp:
         arrays |= zip(_WARP_KEYS, (warp.affine, warp.shift.data.astype(np.float16), warp.shift.affine), strict=True)
-    archive = io.BytesIO()
-    steps = np.diff(positions, prepend=np.int32(0))  # nearly all alike, so they pack well
-    np.savez(archive, **stamped(Stored.EVIDENCE, {"steps": steps, **arrays}))
-    return gzipped(archive.getbuffer())
+    arrays["steps"] = np.diff(positions, prepend=np.int32(0))  # nearly all alike, so they pack well
+    # As np.savez, but without a second copy of everything in memory.
+    with ZipFile(cast(IO[bytes], sink := GzipSink()), "w") as archive:
+        for name, array in stamped(Stored.EVIDENCE, arrays).items():
+            if name in _SMOOTH:
+                name, array = _DIFFERENCES + name, _differences(array)
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array))
+    return sink.packed()
 
 
 def read_evidence(path: Path, model: Model, n_voxels: int) -> tuple[Evidence, np.ndarray, Warp | None]:

@@ -18,6 +18,7 @@ from mriseg.model.labelling import SCORE_STEPS, Classification
 from mriseg.model.model import Model
 from mriseg.model.partial_volume import FRACTION_STEPS
 from mriseg.model.prototype_methods import EVIDENTIAL_METHOD
+from mriseg.parallel import CHUNK
 from mriseg.preprocess.features import Prepared
 from mriseg.preprocess.scan import file_positions
 from mriseg.resampling import Image
@@ -63,7 +64,8 @@ class Map:
 def spread_out(values: np.ndarray, positions: np.ndarray, grid: Grid) -> np.ndarray:
     """A volume of zeros with `values` at the flat Fortran indices `positions`."""
     volume = np.zeros(np.prod(grid.shape), values.dtype)
-    volume[positions] = values
+    for start in range(0, len(positions), CHUNK):  # NumPy is twice as quick with indices of its own type
+        volume[positions[start : start + CHUNK].astype(np.intp)] = values[start : start + CHUNK]
     return volume.reshape(grid.shape, order="F")
 
 
@@ -91,7 +93,10 @@ def fresh_maps(
     )
     for contrast, values, unit in zip(model.contrasts, prepared.images, prepared.units, strict=True):
         step = np.float32(2 ** np.floor(np.log2(unit / _IMAGE_STEPS)))
-        maps[corrected_key(contrast)] = Map(partial(spread_out, np.rint(values / step) * step, shown, grid))
+        rounded = values / step
+        np.rint(rounded, out=rounded)
+        rounded *= step
+        maps[corrected_key(contrast)] = Map(partial(spread_out, rounded, shown, grid))
     return maps
 
 
