@@ -1,0 +1,1 @@
+"""Change between visits, measured on arrays in their half-way space."""

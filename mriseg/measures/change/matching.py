@@ -1,0 +1,146 @@
+"""The differences between visits that are the scanner's: bias field, sharpness and contrast.
+
+With one protocol, two scans differ by a smooth gain and a little blur, and only those are removed. Contrast is matched
+only where it plainly differs, because thinner cortex also looks darker, and matching it would hide part of the loss.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mriseg.atlas.atlas import GM, WM
+from mriseg.preprocess.visits.visit import Visit, blurred_within, dilated
+from mriseg.resampling import Image, blur
+
+OTHER_CONTRAST = 0.015  # of tissue's intensity; a tissue's level varies by a third of this between rescans
+OTHER_SHARPNESS = 0.25  # of a blur's variance, in square voxels; rescans differ by less than 0.1
+_NOISE_BLUR = 0.7  # voxels. Without it, the noisier visit would seem to have more of each border
+_GAIN_MM = 12  # sigma of the difference in bias field
+_PURE = 0.9  # of a voxel
+# Of each tissue's pure voxels, the share that is flat enough to show its level; and grey matter's, to show the gain.
+_FLATTEST, _FLAT_GREY = (0.3, 0.2, 0.4), 0.5
+_FEWEST_VOXELS = 100
+_SAMPLE_VOXELS = 150_000
+_KNOTS = 7  # of the functions of intensity that stand for real change while sharpness is fitted
+
+
+@dataclass(frozen=True, eq=False)
+class Matched:
+    """One contrast of every visit.
+
+    Attributes
+    ----------
+    differences : (visits, ...) from the `mean`, without those of gain and sharpness; 0 where any visit is unknown
+    gains : (visits, ...) each visit's bias field over the mean's, on a coarse grid
+    levels : (tissues,) of the mean
+    offsets : (visits, tissues) of each visit's levels from those
+    blurs : (visits, 3) the variance by which each is blurrier than the mean along each axis, in square voxels
+    """
+
+    mean: np.ndarray
+    differences: np.ndarray
+    gains: Image
+    levels: np.ndarray
+    offsets: np.ndarray
+    blurs: np.ndarray
+
+    @property
+    def contrast_differs(self) -> bool:
+        return bool(np.ptp(self.offsets, axis=0).max() > OTHER_CONTRAST)
+
+    @property
+    def sharpness_differs(self) -> bool:
+        return bool(np.ptp(self.blurs, axis=0).max() > OTHER_SHARPNESS)
+
+
+def match(images: Image, known: np.ndarray, fractions: np.ndarray) -> Matched:
+    """`images` (visits, ...) are in register, all `known` in the same voxels, and of these tissue `fractions`."""
+    differences = blurred_within(images.data, known, _NOISE_BLUR)
+    mean = differences.mean(axis=0)
+    differences -= mean
+    inner = ~dilated(~known, 2)
+    inner = inner if np.count_nonzero(inner) > _FEWEST_VOXELS else known
+    slopes = np.sqrt(sum(np.square(slope) for slope in np.gradient(mean)))
+    flat, even = _flat_voxels(blur(slopes * known, 1.0), inner, fractions)
+    levels = np.array([np.median(mean.take(voxels)) for voxels in flat])
+
+    def smooth_sums(values: np.ndarray) -> Image:
+        coarse = images.holding(values * even).coarsened(_GAIN_MM / 3)
+        return coarse.holding(blur(coarse.data, 3))
+
+    # Far from any tissue, the gain tends to its mean.
+    products, squares = smooth_sums(differences * mean), smooth_sums(mean * mean)
+    overall = products.data.sum(axis=(1, 2, 3), keepdims=True) / squares.data.sum()
+    gains = squares.holding(1 + (products.data + 1e-3 * overall) / (squares.data + np.float32(1e-3)))
+    differences -= (gains.on_grid_of(images) - 1) * mean
+
+    curvatures = _curvatures(mean) * inner
+    blurs = _blurs(differences, mean, slopes, curvatures, inner, levels)
+    differences -= np.tensordot(blurs.astype(np.float32) / 2, curvatures, 1)
+    differences *= known
+    offsets = np.array([[line.take(voxels).mean() for voxels in flat] for line in differences])
+    # White matter is the purest tissue, so it sets the gain's last thousandths.
+    excess = offsets[:, WM] / levels[WM]
+    differences -= excess.astype(np.float32).reshape(-1, 1, 1, 1) * (mean * known)
+    return Matched(mean, differences, gains, levels, offsets - np.outer(excess, levels), blurs)
+
+
+def _flat_voxels(
+    roughness: np.ndarray, inner: np.ndarray, fractions: np.ndarray
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each tissue's voxels that lie far from its borders, as flat indices; and a mask of those that show the gain."""
+
+    def flattest(tissue: int, share: float) -> np.ndarray:
+        voxels = np.flatnonzero(inner & (fractions[tissue] > _PURE))
+        if len(voxels) < _FEWEST_VOXELS:  # thick slices may leave no voxel pure
+            voxels = np.flatnonzero(inner)
+            voxels = voxels[np.argsort(fractions[tissue].take(voxels), kind="stable")[-_FEWEST_VOXELS:]]
+        own = roughness.take(voxels)
+        return voxels[own <= np.quantile(own[::3], share)]
+
+    flat, even = [flattest(*pair) for pair in enumerate(_FLATTEST)], np.zeros_like(inner)
+    even.flat[flat[WM]] = even.flat[flattest(GM, _FLAT_GREY)] = True
+    return flat, even
+
+
+def _curvatures(volume: np.ndarray) -> np.ndarray:
+    """(3, ...) the second differences along each axis. A blur of variance v adds v / 2 times them."""
+    found = np.zeros((3, *volume.shape), np.float32)
+    for axis, line in enumerate(found):
+        np.moveaxis(line, axis, 0)[1:-1] = np.moveaxis(np.diff(volume, 2, axis), axis, 0)
+    return found
+
+
+def _blurs(
+    differences: np.ndarray,
+    mean: np.ndarray,
+    slopes: np.ndarray,
+    curvatures: np.ndarray,
+    inner: np.ndarray,
+    levels: np.ndarray,
+) -> np.ndarray:
+    """A regression on the curvatures, beside what a shift of borders or a change of contrast would explain."""
+    used = np.flatnonzero(inner)
+    used = used[:: len(used) // _SAMPLE_VOXELS + 1]
+    knots = np.linspace(levels.min(), levels.max(), _KNOTS)
+    bands = np.array([np.interp(mean.take(used), knots, heights) for heights in np.eye(_KNOTS)])
+    columns = np.vstack([curvatures.reshape(3, -1)[:, used], bands, bands * slopes.take(used)])
+    # A noisier visit has more of the finest detail, but is no sharper. Smoother curvatures hold little of its noise.
+    instruments = np.vstack([_curvatures(blur(mean, 1.2)).reshape(3, -1)[:, used], columns[3:]])
+    targets = differences.reshape(len(differences), -1)[:, used]
+    return 2 * np.linalg.lstsq(instruments @ columns.T, instruments @ targets.T)[0][:3].T
+
+
+def in_one_protocol(visits: Sequence[Visit], matched: Matched, voxel_mm: float) -> list[Visit]:
+    """The visits, with their first images given the mean's contrast and the blurriest one's sharpness."""
+    order, alike = np.argsort(matched.levels), []
+    for visit, offsets, blurs in zip(visits, matched.offsets, matched.blurs, strict=True):
+        images = visit.images.data.copy()
+        if matched.contrast_differs:
+            images[0] -= np.interp(images[0], (matched.levels + offsets)[order], offsets[order])
+        if matched.sharpness_differs:
+            sigma = np.sqrt(matched.blurs.max(axis=0) - blurs) * voxel_mm / visit.images.spacing
+            images[0] = blurred_within(images[0], visit.shown[0] | visit.mask, sigma)
+        alike.append(replace(visit, images=visit.images.holding(images)))
+    return alike
