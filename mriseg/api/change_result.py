@@ -133,8 +133,7 @@ def change_maps(
 
     @cache
     def image(place: int, contrast: int) -> np.ndarray:
-        gains = found.matched[contrast].gains
-        return in_steps(posed()[place][contrast] / gains.holding(gains.data[place]).on_grid_of(space.grid), _IMAGE_STEP)
+        return in_steps(posed()[place][contrast] / found.matched[contrast].gains[place], _IMAGE_STEP)
 
     @cache
     def loss(place: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from mriseg.atlas.atlas import CSF, GM, WM
 from mriseg.measures.change.matching import Matched
 from mriseg.resampling import blur
 
-_WINDOW = (0.1, 0.95)  # of the way from fluid to grey, and from grey to white; beyond it, a difference is noise
+_WINDOW = (0.3, 0.95)  # of the way from fluid to grey, and from grey to white; beyond it lie noise and flow
 _NEAR_FLUID, _NEAR = 0.01, 0.03  # a tissue's blurred share, within about two voxels of it
 
 

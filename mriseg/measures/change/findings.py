@@ -47,11 +47,11 @@ def find_change(
     fractions = regions.fractions * ~untrusted
 
     def matched_in(space: HalfWay, contrast: int) -> Matched:
-        return match(space.grid.holding(space.images[:, contrast]), space.known(contrast), fractions)
+        return match(space.images[:, contrast], space.known(contrast), fractions)
 
     matched = [as_given := matched_in(space, 0)]
     if as_given.contrast_differs or as_given.sharpness_differs:  # the deformation has taken that for moved borders
-        space = HalfWay.of(in_one_protocol(space.visits, as_given, space.grid.spacing[0]), matrices)
+        space = HalfWay.of(in_one_protocol(space.visits, as_given, space.grid.spacing[0]), matrices, one_protocol=False)
         matched = [matched_in(space, 0)]
     matched += [matched_in(space, contrast) for contrast in range(1, len(contrasts))]
 

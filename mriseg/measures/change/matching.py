@@ -1,7 +1,6 @@
 """The differences between visits that are the scanner's: bias field, sharpness and contrast.
 
-With one protocol, two scans differ by a smooth gain and a little blur, and only those are removed. Contrast is matched
-only where it plainly differs, because thinner cortex also looks darker, and matching it would hide part of the loss.
+Thinner cortex also looks darker, so the tissues' levels are compared only in their flattest voxels, far from borders.
 """
 
 from collections.abc import Sequence
@@ -10,16 +9,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mriseg.atlas.atlas import GM, WM
-from mriseg.preprocess.visits.visit import Visit, blurred_within, dilated
-from mriseg.resampling import Image, blur
+from mriseg.preprocess.visits.gains import fit_gains
+from mriseg.preprocess.visits.visit import Visit, blurred_within, curvatures, dilated
+from mriseg.resampling import blur
 
-OTHER_CONTRAST = 0.015  # of tissue's intensity; a tissue's level varies by a third of this between rescans
-OTHER_SHARPNESS = 0.25  # of a blur's variance, in square voxels; rescans differ by less than 0.1
-_NOISE_BLUR = 0.7  # voxels. Without it, the noisier visit would seem to have more of each border
-_GAIN_MM = 12  # sigma of the difference in bias field
+OTHER_CONTRAST = 0.015  # of tissue's intensity; a tissue's level varies by less than half of this between rescans
+OTHER_SHARPNESS = 0.1  # of a blur's variance, in square voxels; rescans differ by a third of this
+_NOISE_BLUR = 0.5  # voxels. Without it, the noisier visit would seem to have more of each border
 _PURE = 0.9  # of a voxel
 # Of each tissue's pure voxels, the share that is flat enough to show its level; and grey matter's, to show the gain.
-_FLATTEST, _FLAT_GREY = (0.3, 0.2, 0.4), 0.5
+_FLATTEST, _FLAT_GREY = (0.1, 0.2, 0.4), 0.5
 _FEWEST_VOXELS = 100
 _SAMPLE_VOXELS = 150_000
 _KNOTS = 7  # of the functions of intensity that stand for real change while sharpness is fitted
@@ -31,8 +30,8 @@ class Matched:
 
     Attributes
     ----------
-    differences : (visits, ...) from the `mean`, without those of gain and sharpness; 0 where any visit is unknown
-    gains : (visits, ...) each visit's bias field over the mean's, on a coarse grid
+    differences : (visits, ...) from the `mean`, without those of the scanner; 0 where any visit is unknown
+    gains : (visits, ...) each visit's bias field over the mean's
     levels : (tissues,) of the mean
     offsets : (visits, tissues) of each visit's levels from those
     blurs : (visits, 3) the variance by which each is blurrier than the mean along each axis, in square voxels
@@ -40,7 +39,7 @@ class Matched:
 
     mean: np.ndarray
     differences: np.ndarray
-    gains: Image
+    gains: np.ndarray
     levels: np.ndarray
     offsets: np.ndarray
     blurs: np.ndarray
@@ -54,9 +53,9 @@ class Matched:
         return bool(np.ptp(self.blurs, axis=0).max() > OTHER_SHARPNESS)
 
 
-def match(images: Image, known: np.ndarray, fractions: np.ndarray) -> Matched:
+def match(images: np.ndarray, known: np.ndarray, fractions: np.ndarray) -> Matched:
     """`images` (visits, ...) are in register, all `known` in the same voxels, and of these tissue `fractions`."""
-    differences = blurred_within(images.data, known, _NOISE_BLUR)
+    differences = blurred_within(images, known, _NOISE_BLUR)
     mean = differences.mean(axis=0)
     differences -= mean
     inner = ~dilated(~known, 2)
@@ -65,31 +64,24 @@ def match(images: Image, known: np.ndarray, fractions: np.ndarray) -> Matched:
     flat, even = _flat_voxels(blur(slopes * known, 1.0), inner, fractions)
     levels = np.array([np.median(mean.take(voxels)) for voxels in flat])
 
-    def smooth_sums(values: np.ndarray) -> Image:
-        coarse = images.holding(values * even).coarsened(_GAIN_MM / 3)
-        return coarse.holding(blur(coarse.data, 3))
+    gains = fit_gains(differences + mean, flat[WM], even)
+    differences -= (gains - 1) * mean
 
-    # Far from any tissue, the gain tends to its mean.
-    products, squares = smooth_sums(differences * mean), smooth_sums(mean * mean)
-    overall = products.data.sum(axis=(1, 2, 3), keepdims=True) / squares.data.sum()
-    gains = squares.holding(1 + (products.data + 1e-3 * overall) / (squares.data + np.float32(1e-3)))
-    differences -= (gains.on_grid_of(images) - 1) * mean
-
-    curvatures = _curvatures(mean) * inner
-    blurs = _blurs(differences, mean, slopes, curvatures, inner, levels)
-    differences -= np.tensordot(blurs.astype(np.float32) / 2, curvatures, 1)
+    bends = curvatures(mean) * inner
+    blurs = _blurs(differences, mean, slopes, bends, inner, levels)
+    differences -= np.tensordot(blurs.astype(np.float32) / 2, bends, 1)
     differences *= known
     offsets = np.array([[line.take(voxels).mean() for voxels in flat] for line in differences])
-    # White matter is the purest tissue, so it sets the gain's last thousandths.
-    excess = offsets[:, WM] / levels[WM]
-    differences -= excess.astype(np.float32).reshape(-1, 1, 1, 1) * (mean * known)
-    return Matched(mean, differences, gains, levels, offsets - np.outer(excess, levels), blurs)
+    order, values = np.argsort(levels), mean[known]
+    for line, own in zip(differences, offsets, strict=True):
+        line[known] -= np.interp(values, levels[order], own[order])
+    return Matched(mean, differences, gains, levels, offsets, blurs)
 
 
 def _flat_voxels(
     roughness: np.ndarray, inner: np.ndarray, fractions: np.ndarray
 ) -> tuple[list[np.ndarray], np.ndarray]:
-    """Each tissue's voxels that lie far from its borders, as flat indices; and a mask of those that show the gain."""
+    """Each tissue's voxels that lie far from its borders, as flat indices; and the grey ones that show the gain."""
 
     def flattest(tissue: int, share: float) -> np.ndarray:
         voxels = np.flatnonzero(inner & (fractions[tissue] > _PURE))
@@ -99,24 +91,14 @@ def _flat_voxels(
         own = roughness.take(voxels)
         return voxels[own <= np.quantile(own[::3], share)]
 
-    flat, even = [flattest(*pair) for pair in enumerate(_FLATTEST)], np.zeros_like(inner)
-    even.flat[flat[WM]] = even.flat[flattest(GM, _FLAT_GREY)] = True
-    return flat, even
-
-
-def _curvatures(volume: np.ndarray) -> np.ndarray:
-    """(3, ...) the second differences along each axis. A blur of variance v adds v / 2 times them."""
-    found = np.zeros((3, *volume.shape), np.float32)
-    for axis, line in enumerate(found):
-        np.moveaxis(line, axis, 0)[1:-1] = np.moveaxis(np.diff(volume, 2, axis), axis, 0)
-    return found
+    return [flattest(*pair) for pair in enumerate(_FLATTEST)], flattest(GM, _FLAT_GREY)
 
 
 def _blurs(
     differences: np.ndarray,
     mean: np.ndarray,
     slopes: np.ndarray,
-    curvatures: np.ndarray,
+    bends: np.ndarray,
     inner: np.ndarray,
     levels: np.ndarray,
 ) -> np.ndarray:
@@ -125,9 +107,9 @@ def _blurs(
     used = used[:: len(used) // _SAMPLE_VOXELS + 1]
     knots = np.linspace(levels.min(), levels.max(), _KNOTS)
     bands = np.array([np.interp(mean.take(used), knots, heights) for heights in np.eye(_KNOTS)])
-    columns = np.vstack([curvatures.reshape(3, -1)[:, used], bands, bands * slopes.take(used)])
+    columns = np.vstack([bends.reshape(3, -1)[:, used], bands, bands * slopes.take(used)])
     # A noisier visit has more of the finest detail, but is no sharper. Smoother curvatures hold little of its noise.
-    instruments = np.vstack([_curvatures(blur(mean, 1.2)).reshape(3, -1)[:, used], columns[3:]])
+    instruments = np.vstack([curvatures(blur(mean, 1.2)).reshape(3, -1)[:, used], columns[3:]])
     targets = differences.reshape(len(differences), -1)[:, used]
     return 2 * np.linalg.lstsq(instruments @ columns.T, instruments @ targets.T)[0][:3].T
 

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mriseg.parallel import in_parallel
+from mriseg.preprocess.brain_mask import MARGIN_MM
 from mriseg.preprocess.registration.linear import about, nearest_rotation
-from mriseg.preprocess.visits.visit import Visit, blurred_where_shown, carried, robust_weights
+from mriseg.preprocess.visits.visit import SMOOTH_MM, Visit, blurred_where_shown, carried, dilated, robust_weights
 from mriseg.resampling import Image, transformed
 
 _LEVELS = ((5.0, 7.0, 0.5), (2.5, 6.0, 0.8), (1.0, 4.0, 0.9))  # mm of blur, mm between points, and least support
@@ -19,8 +20,9 @@ _MOST_STEPS, _CONVERGED_MM = 12, 0.004  # a scale that is 0.004 mm out at the le
 _OUTLIER = 2.4  # robust deviations at which a residual's weight is halved: Cauchy's usual constant
 _FEWEST_POINTS = 300
 _DETAIL_MM = (1.0, 4.0)  # the band of sizes in which the folds of two people differ
-_SKULL_BLUR_MM, _SKULL_STEP_MM = 0.8, 2.0
-_LEAST_SKULL_ML = 100  # of about 300 in the margin of a whole head
+_SKULL_STEP_MM = 2.0
+_CLEARANCE_MM = 1.5  # from the brain's mask, so that the cortex's retreat is not taken for scale
+_LEAST_SKULL_ML = 80  # of about 300 in the margin round a whole brain
 
 
 def align_brains(visits: Sequence[Visit]) -> list[np.ndarray]:
@@ -32,8 +34,9 @@ def align_brains(visits: Sequence[Visit]) -> list[np.ndarray]:
     matrices = [about(visit.turn @ turn.T, centre, visit.centre) for visit in visits]
     for sigma_mm, step_mm, least_support in _LEVELS:
         images = [blurred_where_shown(visit.overview, sigma_mm) for visit in visits]
-        points = _shown_by_all(images, matrices, lattice_round(visits, matrices, step_mm).points(), least_support)
-        matrices = _fit(images, matrices, points, max(sigma_mm, 1.5))
+        values, supports = ([image.holding(image.data[channel]) for image in images] for channel in (0, 1))
+        points = _shown_by_all(supports, matrices, lattice_round(visits, matrices, step_mm).points(), least_support)
+        matrices = _fit(values, matrices, points, max(sigma_mm, 1.5))
     return matrices
 
 
@@ -49,15 +52,14 @@ def align_skulls(visits: Sequence[Visit], poses: Sequence[np.ndarray]) -> list[n
         return None
 
     def skull_of(visit: Visit) -> Image:
-        outside = visit.shown[0] & ~visit.mask
-        channels = np.stack([visit.images.data[0] * outside, outside], dtype=np.float32)
-        return blurred_where_shown(visit.images.holding(channels), _SKULL_BLUR_MM)
+        brain = dilated(visit.mask, round(_CLEARANCE_MM / visit.images.spacing.min()))
+        return visit.images.holding((visit.shown[0] & ~brain).view(np.uint8))
 
-    images = [skull_of(visit) for visit in visits]
-    points = _shown_by_all(images, poses, lattice_round(visits, poses, _SKULL_STEP_MM, 8).points(), 0.98)
-    if points.shape[1] * _SKULL_STEP_MM**3 / 1000 < _LEAST_SKULL_ML:
+    lattice = lattice_round(visits, poses, _SKULL_STEP_MM, MARGIN_MM)
+    points = _shown_by_all(list(map(skull_of, visits)), poses, lattice.points(), 0.5)
+    if points.shape[1] * lattice.voxel_ml < _LEAST_SKULL_ML:
         return None
-    return _fit(images, poses, points, _SKULL_BLUR_MM)
+    return _fit([visit.smooth for visit in visits], poses, points, SMOOTH_MM)
 
 
 def likenesses(visits: Sequence[Visit], matrices: Sequence[np.ndarray]) -> np.ndarray:
@@ -95,7 +97,7 @@ def _shown_by_all(
 ) -> np.ndarray:
     points = points.reshape(3, -1)
     for image, matrix in zip(images, matrices, strict=True):
-        points = points[:, carried(image.holding(image.data[1]), matrix, points) > least_support]
+        points = points[:, carried(image, matrix, points) > least_support]
     return points
 
 
@@ -104,10 +106,9 @@ def _fit(images: Sequence[Image], start: Sequence[np.ndarray], points: np.ndarra
     matrices = list(start)
     if points.shape[1] < _FEWEST_POINTS:
         return matrices
-    volumes = [image.holding(image.data[0]) for image in images]
 
     def values_at(places: np.ndarray) -> np.ndarray:
-        return np.array(in_parallel(lambda i: volumes[i].at(transformed(matrices[i], places)), range(len(volumes))))
+        return np.array(in_parallel(lambda i: images[i].at(transformed(matrices[i], places)), range(len(images))))
 
     centre = points.mean(axis=1)
     places = np.vstack([(points - centre[:, None]) / np.float32(_LEVER_MM), np.ones_like(points[:1])])

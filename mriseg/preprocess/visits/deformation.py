@@ -5,52 +5,94 @@ Each step is Lucas and Kanade's optical flow, damped where the image is flat.
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from mriseg.parallel import in_parallel
-from mriseg.preprocess.visits.visit import Visit, blurred_where_shown, carried, robust_weights
-from mriseg.resampling import Image, blur, interpolate
+from mriseg.preprocess.visits.gains import fit_gains
+from mriseg.preprocess.visits.visit import Visit, blurred_where_shown, carried, curvatures, dilated, robust_weights
+from mriseg.resampling import Image, blur, interpolate_sharply, transformed
 
-_STAGES = ((4, 6, 5.0), (2, 5, 3.0))  # the voxels' mm, the steps, and the mm of the window that each step is fitted in
-_SHADING_MM = 8  # differences as smooth as this are of the bias field
-_SUPPORT = 0.7, 0.95  # a voxel counts from the first share of its blur being shown, and in full from the second
+
+@dataclass(frozen=True)
+class _Stage:
+    voxel_mm: float
+    steps: int
+    window_mm: float  # sigma of the neighbourhood that each step is fitted in
+
+
+_COARSE, _FINE = _Stage(4, 6, 5.0), _Stage(2, 5, 3.0)
+_COARSE_BLUR_MM = 1.4
+_SHADING_MM = 8  # differences as smooth as this are not of borders
+_SUPPORT = 0.55, 0.85  # a voxel counts from the first share of its blur being shown, and in full from the second
 _DAMPING = 0.15  # of the mean squared slope; flatter places hardly move
-_ELASTIC = 0.5  # voxels of blur of the field after each step
+_ELASTIC = 0.5  # voxels by which the field is blurred after each step
 _OUTLIER = 4  # robust deviations at which a difference's weight is halved
 
 
-def deform(visits: Sequence[Visit], matrices: Sequence[np.ndarray], grid: Image) -> Image:
+def deform(visits: Sequence[Visit], matrices: Sequence[np.ndarray], grid: Image, one_protocol: bool) -> Image:
     """(visits, 3, ...) shifts in mm along the `grid`'s axes, on a coarser one. They sum to nothing over the visits.
 
     A point of the half-way space lies in a visit at its matrix applied to the shifted point.
     """
     shifts = grid.holding(np.zeros((len(visits), 3, 1, 1, 1), np.float32))
-    for voxel_mm, steps, window_mm in _STAGES:
-        lattice = grid.lattice(max(voxel_mm, grid.spacing[0]))
-        voxel_mm, points = lattice.spacing[0], lattice.points()
-        images = [
-            carried(blurred_where_shown(visit.overview, 0.4 * np.sqrt(max(voxel_mm**2 - 4, 0))), matrix, points)
-            for visit, matrix in zip(visits, matrices, strict=True)
-        ]
-        field = shifts.on_grid_of(lattice) / np.float32(voxel_mm)
-        for _ in range(steps):
-            field = blur(field + _step(images, field, lattice, window_mm), _ELASTIC)
-        shifts = lattice.holding(field * np.float32(voxel_mm))
+    for stage in (_COARSE, _FINE):
+        shifts = _refined(shifts, visits, matrices, grid.lattice(max(stage.voxel_mm, grid.spacing[0])), stage, one_protocol)
     return shifts
 
 
-def _step(images: Sequence[np.ndarray], field: np.ndarray, lattice: Image, window_mm: float) -> np.ndarray:
+def _refined(
+    shifts: Image,
+    visits: Sequence[Visit],
+    matrices: Sequence[np.ndarray],
+    lattice: Image,
+    stage: _Stage,
+    one_protocol: bool,
+) -> Image:
+    """Each visit is read from its own grid at every step, since a resampled copy is blurrier in some places."""
+    voxel_mm, points = np.float32(lattice.spacing[0]), lattice.points()
+    field = shifts.on_grid_of(lattice) / voxel_mm
+    overviews = [visit.overview for visit in visits]
+    images = [visit.smooth for visit in visits]
+    if stage is _COARSE:
+        overviews = [blurred_where_shown(overview, _COARSE_BLUR_MM) for overview in overviews]
+        images = [overview.holding(overview.data[0]) for overview in overviews]
+    supports = [
+        carried(overview.holding(overview.data[1]), matrix, points + voxel_mm * shift[::-1])
+        for overview, matrix, shift in zip(overviews, matrices, field, strict=True)
+    ]
+    weights = np.interp(np.min(supports, axis=0), _SUPPORT, (0, 1)).astype(np.float32)
+    near = np.flatnonzero(dilated(weights > 0, 1))
+    voxels = np.array(np.unravel_index(near, lattice.shape), np.float32)
+
+    def values_of(index: int) -> np.ndarray:
+        to_voxels = np.linalg.solve(images[index].affine, matrices[index] @ lattice.affine)
+        places = transformed(to_voxels, voxels + field[index].reshape(3, -1).take(near, axis=1))
+        volume = np.zeros(lattice.shape, np.float32)
+        volume.reshape(-1)[near] = interpolate_sharply(images[index].data, places)
+        return volume
+
+    gains = None
+    for _ in range(stage.steps):
+        values = np.array(in_parallel(values_of, range(len(visits))))
+        if gains is None:
+            mean, used = values.mean(axis=0).reshape(-1), np.flatnonzero(weights > 0.5)
+            gains = fit_gains(values, used[mean[used] > np.median(mean[used]) / 2], used[:0])
+        field = blur(field + _step(values / gains, weights, lattice, stage.window_mm, one_protocol), _ELASTIC)
+    return lattice.holding(field * voxel_mm)
+
+
+def _step(values: np.ndarray, weights: np.ndarray, lattice: Image, window_mm: float, one_protocol: bool) -> np.ndarray:
     """In each window, the shift that best explains a visit's difference from the mean by the mean's slopes."""
-    voxels = np.indices(lattice.shape, np.float32)
-    values = np.array(in_parallel(lambda i: interpolate(images[i][0], voxels + field[i]), range(len(images))))
-    weights = np.interp(np.min([image[1] for image in images], axis=0), _SUPPORT, (0, 1)).astype(np.float32)
     mean = values.mean(axis=0)
     differences, slopes = values - mean, np.array(np.gradient(mean))
     sigma = _SHADING_MM / lattice.spacing
     differences -= mean * blur(differences * (weights * mean), sigma) / (blur(weights * mean**2, sigma) + 1e-4)
+    if not one_protocol:
+        differences -= _protocol_effects(differences, mean, weights)
     errors = np.square(differences).mean(axis=0)
-    weights *= robust_weights(errors, errors[weights > 0][::7], _OUTLIER)
+    weights = weights * robust_weights(errors, errors[weights > 0][::7], _OUTLIER)
 
     def pooled(products: np.ndarray) -> Image:
         return lattice.holding(products).coarsened(window_mm, blur=1.0)
@@ -61,6 +103,16 @@ def _step(images: Sequence[np.ndarray], field: np.ndarray, lattice: Image, windo
     forces = pooled(differences[:, None] * weighted).data
     damping = _DAMPING * float((weighted * slopes).sum() / weights.sum()) + 1e-9
     return tensor.holding(-_solved(tensor.data, damping, forces)).on_grid_of(lattice)
+
+
+def _protocol_effects(differences: np.ndarray, mean: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """What a change of contrast or of sharpness explains, which would otherwise move every border a little."""
+    used = np.flatnonzero(weights > 0.5)[::3]
+    level = np.clip(mean, *np.percentile(mean.take(used), [0.5, 99.5]).astype(np.float32))
+    columns = np.array([np.ones_like(level), level, level * level, level * level * level, *curvatures(mean)])
+    columns, targets = columns.reshape(len(columns), -1), differences.reshape(len(differences), -1)
+    fitted = np.linalg.lstsq(columns[:, used].T.astype(float), targets[:, used].T)[0]
+    return (fitted.T.astype(np.float32) @ columns).reshape(differences.shape)
 
 
 def _solved(tensor: np.ndarray, damping: float, forces: np.ndarray) -> np.ndarray:

@@ -64,13 +64,13 @@ class HalfWay:
     masks: np.ndarray
 
     @classmethod
-    def of(cls, visits: Sequence[Visit], matrices: Sequence[np.ndarray]) -> "HalfWay":
+    def of(cls, visits: Sequence[Visit], matrices: Sequence[np.ndarray], one_protocol: bool = True) -> "HalfWay":
         """`matrices` are the affines that fit the brains."""
         voxel_mm = max(min(np.cbrt(1000 * visit.images.voxel_ml) for visit in visits), _FINEST_MM)
         grid = lattice_round(visits, matrices, round(voxel_mm, 2), _MARGIN_MM)
         rigid = without_scale(visits, matrices)
         skulls = align_skulls(visits, rigid)
-        poses, shifts = skulls or rigid, deform(visits, matrices, grid)
+        poses, shifts = skulls or rigid, deform(visits, matrices, grid, one_protocol)
         near = _near_a_brain(visits, matrices, grid, shifts)
         indices = np.array(np.nonzero(near), np.float32)
 

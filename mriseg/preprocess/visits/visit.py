@@ -8,6 +8,7 @@ import numpy as np
 from mriseg.preprocess.skull_stripping import grow_region
 from mriseg.resampling import Image, blur, interpolate, transformed, within
 
+SMOOTH_MM = 0.8
 _VARIANCE_OVER_MEDIAN_SQUARE = 2.2  # of Gaussian errors
 _LEAST_VARIANCE = 1e-7  # of images near 1; a scan does not differ from itself at all
 
@@ -35,12 +36,23 @@ class Visit:
     has_skull: bool
 
     @cached_property
-    def overview(self) -> Image:
-        """Three coarse channels: the first image where it may guide registration, where that is, and the mask."""
+    def guides(self) -> np.ndarray:
+        """The voxels that may guide the brain's registration."""
         guides = self.mask & self.shown[0]
         if self.lesions is not None and self.lesions.any():  # or their growth would be taken for the tissue's
             guides &= ~dilated(self.lesions, 1)
-        parts = [self.images.holding(part).coarsened(2) for part in (self.images.data[0] * guides, guides, self.mask)]
+        return guides
+
+    @cached_property
+    def smooth(self) -> Image:
+        """The first image, blurred enough to be sampled every 2 mm."""
+        return self.images.holding(blur(self.images.data[0], SMOOTH_MM / self.images.spacing))
+
+    @cached_property
+    def overview(self) -> Image:
+        """Three coarse channels: the first image at its guides, where those are, and the mask."""
+        channels = self.images.data[0] * self.guides, self.guides, self.mask
+        parts = [self.images.holding(channel).coarsened(2) for channel in channels]
         return parts[0].holding(np.stack([part.data for part in parts]))
 
 
@@ -64,6 +76,14 @@ def carried(image: Image, to_image: np.ndarray, points: np.ndarray) -> np.ndarra
     """The image at `points` (3, ...) of a space that `to_image` takes to its millimetres; 0 outside its grid."""
     voxels = transformed(np.linalg.solve(image.affine, to_image), points)
     return interpolate(image.data, voxels) * within(voxels, image.shape)
+
+
+def curvatures(volume: np.ndarray) -> np.ndarray:
+    """(3, ...) the second differences along each axis. A blur of variance v adds v / 2 times them."""
+    found = np.zeros((3, *volume.shape), np.float32)
+    for axis, line in enumerate(found):
+        np.moveaxis(line, axis, 0)[1:-1] = np.moveaxis(np.diff(volume, 2, axis), axis, 0)
+    return found
 
 
 def robust_weights(squared_errors: np.ndarray, typical: np.ndarray, outlier: float) -> np.ndarray:
