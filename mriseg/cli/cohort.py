@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_worker_options(parser)
     parser.add_argument("--pooled", action="store_true", help="learn one model from everyone, and apply it to each")
+    parser.add_argument("--longitudinal", action="store_true", help="also measure each person's change between visits")
     add_region_options(parser)
     add_options(parser)
 
@@ -38,19 +39,21 @@ def add_worker_options(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from mriseg.cohort.group_report import REPORT_NAME
-    from mriseg.cohort.out_folder import TABLE
+    from mriseg.cohort.out_folder import CHANGE_TABLE, TABLE
     from mriseg.cohort.parcellation import Parcellation
     from mriseg.cohort.running import Cohort
     from mriseg.cohort.table import FAILED
 
     given = options(args)
-    cohort = Cohort(args.input, args.out, args.participant_label, given.pop("contrasts"))
+    cohort = Cohort(args.input, args.out, args.participant_label, given.pop("contrasts"), args.longitudinal)
     parcellation = Parcellation.of(args.regions, args.regions_space)
     how = {"jobs": args.jobs, "scheduler": args.scheduler, "progress": not args.quiet}
     if args.level != "group":
         cohort.segment(given, **how, pooled=args.pooled, overwrite=args.overwrite)
     unmeasured = cohort.measure_in(parcellation, **how) if parcellation else 0
+    if args.longitudinal:
+        unmeasured += cohort.compare_visits(given, **how, overwrite=args.overwrite)
     statuses = Counter(row["status"] for row in cohort.gather()[1])
     print(", ".join(f"{count} {status}" for status, count in statuses.most_common()))
-    print(args.out / TABLE, args.out / REPORT_NAME, sep="\n")
+    print(args.out / TABLE, args.out / REPORT_NAME, *[args.out / CHANGE_TABLE] * args.longitudinal, sep="\n")
     return SOME_FAILED if statuses[FAILED] or unmeasured else 0

@@ -21,7 +21,9 @@ from mriseg.io.whole_file import try_writing_in, write_whole, writing_to
 from mriseg.log import log
 
 TABLE, STRUCTURES_TABLE, REGIONS_TABLE = "volumes.tsv", "structures.tsv", "regions.tsv"
-DICTIONARIES = {table: table.replace(".tsv", ".json") for table in (TABLE, STRUCTURES_TABLE, REGIONS_TABLE)}
+CHANGE_TABLE, RATES_TABLE, CHANGE_FOLDER = "change.tsv", "rates.tsv", "change"
+_TABLES = (TABLE, STRUCTURES_TABLE, REGIONS_TABLE, CHANGE_TABLE, RATES_TABLE)
+DICTIONARIES = {table: table.replace(".tsv", ".json") for table in _TABLES}
 POOLED_MODEL = "pooled_model.json"
 _DESCRIPTION, _IGNORED = "dataset_description.json", ".bidsignore"
 _OWN_FILES = (*DICTIONARIES, *DICTIONARIES.values(), REPORT_NAME, POOLED_MODEL, _DESCRIPTION, _IGNORED)
@@ -69,7 +71,9 @@ def describe_derivative(out: Path, contrasts: Iterable[str], has_intracranial_ma
     for name, text in files.items():
         if not (out / name).exists():
             write_whole(out / name, text.encode())
-    ignored = dict.fromkeys([*(out / _IGNORED).read_text(encoding="utf-8").splitlines(), *_NOT_BIDS])
+    ignored = dict.fromkeys(
+        [*(out / _IGNORED).read_text(encoding="utf-8").splitlines(), *_NOT_BIDS, f"/{CHANGE_FOLDER}"]
+    )
     write_whole(out / _IGNORED, "".join(f"{pattern}\n" for pattern in ignored).encode())
 
 

@@ -1,7 +1,7 @@
 """A cohort from start to finish: find the scans, segment those that need it, and gather the table and the report."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
@@ -11,16 +11,19 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
+from mriseg.cohort.change_table import write_change_tables
 from mriseg.cohort.execution.job import update_scan
 from mriseg.cohort.execution.messages import without_own_paths
 from mriseg.cohort.execution.resources import plan
-from mriseg.cohort.execution.workers import Failure, check_jobs, run_each
+from mriseg.cohort.execution.workers import Failure, Item, check_jobs, run_each
 from mriseg.cohort.group_report import write_group_report
 from mriseg.cohort.hand_edits import is_due, record_after_edits
 from mriseg.cohort.inputs.entry import STATE_FOLDER
+from mriseg.cohort.inputs.people import people_of, warn_of_times
 from mriseg.cohort.inputs.scans import Names, as_list, find_scans, of_participants
+from mriseg.cohort.longitudinal import BYTES_PER_VISIT, Study, compare_visits
 from mriseg.cohort.options import checked_options, options_digest
-from mriseg.cohort.out_folder import POOLED_MODEL, claim, describe_derivative, keeping_edits, lock
+from mriseg.cohort.out_folder import CHANGE_TABLE, POOLED_MODEL, claim, describe_derivative, keeping_edits, lock
 from mriseg.cohort.parcellation import Parcellation, measure_regions, write_regions_table
 from mriseg.cohort.records import UNFINISHED, Record, read_record, record_path, summary_path, write_record
 from mriseg.cohort.settings import Settings
@@ -28,6 +31,7 @@ from mriseg.cohort.structure_table import write_structure_table
 from mriseg.cohort.table import OK, Row, data_frame, rows_of, write_table
 from mriseg.errors import InputError
 from mriseg.io.paths import absolute
+from mriseg.io.results.change_summary import ChangeSummary
 from mriseg.io.results.summary import Summary, read_summary
 from mriseg.io.whole_file import write_whole, writing_to
 from mriseg.log import log
@@ -48,6 +52,7 @@ def run_cohort(
     jobs: int | None = None,
     scheduler: str | None = None,
     pooled: bool = False,
+    longitudinal: bool = False,
     overwrite: bool = False,
     level: str = "participant",
     regions: str | os.PathLike[str] | None = None,
@@ -69,6 +74,8 @@ def run_cohort(
         How many local processes to use, by default what the cores and memory allow; or a Dask scheduler's address.
     pooled
         Learn one model from the whole cohort, keep it in `out`, and apply it to every scan.
+    longitudinal
+        Also measure each person's change between visits, as `change` does, into `out`/change.tsv and rates.tsv.
     overwrite
         Redo current results too, and the pooled model. Hand edits are kept under another name. Without it, no
         output is removed: maps in MNI space are kept up to date, and other files that nothing replaces are renamed.
@@ -79,7 +86,7 @@ def run_cohort(
     options
         Those of `segment`. `contrasts` chooses which of a visit's images to use.
     """
-    cohort = Cohort(source, out, participant_labels, options.pop("contrasts", None))
+    cohort = Cohort(source, out, participant_labels, options.pop("contrasts", None), longitudinal)
     if level not in LEVELS:
         raise InputError(f"{level!r} is not a level; give {' or '.join(LEVELS)}.")
     parcellation = Parcellation.of(regions, regions_space)
@@ -87,6 +94,8 @@ def run_cohort(
         cohort.segment(options, jobs=jobs, scheduler=scheduler, pooled=pooled, overwrite=overwrite, progress=progress)
     if parcellation:
         cohort.measure_in(parcellation, jobs=jobs, scheduler=scheduler, progress=progress)
+    if longitudinal:
+        cohort.compare_visits(options, jobs=jobs, scheduler=scheduler, overwrite=overwrite, progress=progress)
     return data_frame(cohort.gather()[0])
 
 
@@ -100,11 +109,18 @@ class Cohort:
     """The scans of an input, of which this run answers for the `chosen`, and the folder of their results."""
 
     def __init__(
-        self, source: str | os.PathLike[str], out: str | os.PathLike[str], participant_labels: Names, contrasts: Names
+        self,
+        source: str | os.PathLike[str],
+        out: str | os.PathLike[str],
+        participant_labels: Names,
+        contrasts: Names,
+        longitudinal: bool = False,
     ) -> None:
         self.source, self.out, self.contrasts = absolute(source), absolute(out), as_list(contrasts) or None
         self.scans = find_scans(self.source, contrasts=contrasts)
         self.chosen = of_participants(self.scans, participant_labels)
+        # Now, so that a date that cannot be read is refused before the work. An earlier table is kept up to date.
+        self.people = people_of(self.scans) if longitudinal or (self.out / CHANGE_TABLE).exists() else []
 
     def segment(
         self,
@@ -132,17 +148,50 @@ class Cohort:
         if scheduler is not None:  # a cluster's workers are sized by whoever starts them
             threads = options["threads"] or 1
         work = partial(update_scan, out, settings.with_options(threads=threads), overwrite)
-        outcomes = run_each(work, due, jobs=processes, scheduler=scheduler)
+        for scan, reason in self._failures(work, due, processes, scheduler, progress, "scan"):
+            log.warning(f"{scan.stem} failed: {reason}")
+            with writing_to(out):
+                # An earlier result may still be there, with hand edits, so its origin is remembered.
+                write_record(out, scan, replace(read_record(out, scan) or Record(settings.digest), failure=reason))
+
+    def compare_visits(
+        self, given: Mapping[str, Any], *, jobs: int | None, scheduler: str | None, overwrite: bool, progress: bool
+    ) -> int:
+        """Compare the visits of the chosen people whose change is not current. Returns how many could not be."""
+        out, options, chosen, failures = self.out, checked_options(given), set(self.chosen), 0
+        people = [person for person in self.people if person.scans[0] in chosen]
+        warn_of_times(people)
+        with writing_to(out):
+            records = {scan: record_after_edits(out, scan) for scan in self.chosen}
+        studies = [study for person in people if len((study := Study.of(out, person, records)).person.scans) > 1]
+        due = [study for study in studies if overwrite or not isinstance(study.outcome(out), ChangeSummary)]
+        log.info(f"Comparing the visits of {len(due)} of {len(studies)} people")
+        most_visits = max((len(study.person.scans) for study in due), default=0)
+        processes, threads = plan(len(due), jobs, options["threads"], most_visits * BYTES_PER_VISIT)
+        threads = threads if scheduler is None else options["threads"] or 1
+        work = partial(compare_visits, out, {"atlas": options["atlas"], "seed": options["seed"], "threads": threads})
+        for study, reason in self._failures(work, due, processes, scheduler, progress, "person"):
+            log.warning(f"The visits of {study.person.stem} were not compared: {reason}")
+            with writing_to(out):
+                study.note(out, Record(study.digest, failure=reason))
+            failures += 1
+        return failures
+
+    def _failures(
+        self,
+        work: Callable[[Item], None],
+        due: Sequence[Item],
+        jobs: int,
+        scheduler: str | None,
+        progress: bool,
+        unit: str,
+    ) -> Iterator[tuple[Item, str]]:
+        """Do the work, and yield each item that fails with the reason."""
+        outcomes = run_each(work, due, jobs=jobs, scheduler=scheduler)
         with closing(outcomes), logging_redirect_tqdm([log] if log.handlers else []):
-            for scan, outcome in tqdm(outcomes, total=len(due), unit="scan", disable=not (progress and due)):
+            for item, outcome in tqdm(outcomes, total=len(due), unit=unit, disable=not (progress and due)):
                 if isinstance(outcome, Failure):
-                    reason = without_own_paths(outcome.reason, out)
-                    log.warning(f"{scan.stem} failed: {reason}")
-                    with writing_to(out):
-                        # An earlier result may still be there, with hand edits, so its origin is remembered.
-                        write_record(
-                            out, scan, replace(read_record(out, scan) or Record(settings.digest), failure=reason)
-                        )
+                    yield item, without_own_paths(outcome.reason, self.out)
 
     def measure_in(self, parcellation: Parcellation, *, jobs: int | None, scheduler: str | None, progress: bool) -> int:
         """Measure the chosen results that lack these regions. Returns how many could not be."""
@@ -154,14 +203,9 @@ class Cohort:
         log.info(f"Measuring {len(due)} scans in {parcellation.path.name}")
         processes, threads = plan(len(due), jobs)
         work = partial(measure_regions, out, parcellation, threads if scheduler is None else 1)
-        outcomes = run_each(work, due, jobs=processes, scheduler=scheduler)
-        with closing(outcomes), logging_redirect_tqdm([log] if log.handlers else []):
-            for scan, outcome in tqdm(outcomes, total=len(due), unit="scan", disable=not (progress and due)):
-                if isinstance(outcome, Failure):
-                    log.warning(
-                        f"{scan.stem} was not measured in the regions: {without_own_paths(outcome.reason, out)}"
-                    )
-                    failures += 1
+        for scan, reason in self._failures(work, due, processes, scheduler, progress, "scan"):
+            log.warning(f"{scan.stem} was not measured in the regions: {reason}")
+            failures += 1
         return failures
 
     def has_other_settings(self) -> bool:
@@ -181,7 +225,7 @@ class Cohort:
         with writing_to(out), lock(out, "table"):
             records = {scan: record_after_edits(out, scan) for scan in self.scans}
             shown = [scan for scan, record in records.items() if record or scan.stem in chosen]
-            rows = rows_of(out, {scan: records[scan] for scan in shown})
+            rows, listed = rows_of(out, {scan: records[scan] for scan in shown}), {scan.subject for scan in shown}
             write_table(out, rows)
             if shown[0].bids_folder:
                 contrasts = {name for scan in shown for name in scan.contrasts}
@@ -192,6 +236,8 @@ class Cohort:
             summaries = [_summary_at(path) if path else None for path in done]
             write_structure_table(out, rows, summaries)
             write_regions_table(out, rows, summaries)
+            if people := [person for person in self.people if person.scans[0].subject in listed]:
+                write_change_tables(out, people, [Study.of(out, person, records) for person in people])
             write_group_report(out, rows, done)
         self._warn_of_mixtures([record for record in records.values() if record and not record.failure], rows)
         return rows, [row for scan, row in zip(shown, rows, strict=True) if scan.stem in chosen]

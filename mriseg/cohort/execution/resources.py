@@ -14,11 +14,11 @@ _MEMBERSHIP = Path("/proc/self/cgroup")
 _MOST_THREADS = 8  # for one scan, as in `segment`
 
 
-def plan(n_items: int, jobs: int | None, threads: int | None = None) -> tuple[int, int]:
+def plan(n_items: int, jobs: int | None, threads: int | None = None, extra_bytes: int = 0) -> tuple[int, int]:
     """Processes, and threads for each. Whole scans in parallel waste least, so threads get only the spare cores."""
     cores = cpu_count()  # heeds affinity and a container's quota, which not every SLURM cluster sets
     cores = min(cores, _slurm_cores() or cores)
-    affordable = min(cores // (threads or 1), allowed_memory() // BYTES_PER_WORKER)
+    affordable = min(cores // (threads or 1), allowed_memory() // (BYTES_PER_WORKER + extra_bytes))
     processes = max(1, min(jobs or affordable, n_items))
     return processes, threads or max(1, min(cores // max(n_items, 1), _MOST_THREADS))
 

@@ -38,7 +38,9 @@ def deform(visits: Sequence[Visit], matrices: Sequence[np.ndarray], grid: Image,
     """
     shifts = grid.holding(np.zeros((len(visits), 3, 1, 1, 1), np.float32))
     for stage in (_COARSE, _FINE):
-        shifts = _refined(shifts, visits, matrices, grid.lattice(max(stage.voxel_mm, grid.spacing[0])), stage, one_protocol)
+        shifts = _refined(
+            shifts, visits, matrices, grid.lattice(max(stage.voxel_mm, grid.spacing[0])), stage, one_protocol
+        )
     return shifts
 
 
