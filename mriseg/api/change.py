@@ -77,7 +77,7 @@ def change(
         log.info("Segmenting their mean")
         shared = shared_regions(space, [arrays[index] for index in order], atlas if chosen else False, threads, seed)
         log.info("Following its borders in each visit")
-        found = find_change(space, matrices, shared.regions, shared.edited, arrays[0].contrasts, places[0])
+        found = find_change(space, shared.regions, shared.edited, arrays[0].contrasts, places[0])
         summary = described(summarise_change(found, shared.summary, arrays, places, years, seed), chosen)
         grid, maps = stored_grid(space, arrays[0].magnification), change_maps(found, shared, summary, places)
     return Change(summary, grid, maps, tuple(path for result in whole for path in result.inputs))

@@ -42,7 +42,7 @@ def summarise_change(
         )
         visits.append(visit)
     share, scales = found.comparison.share_compared, [visit.scanner_scale_percent for visit in visits]
-    flags = flags_of_visits(arrays) + flags_of_comparison(found.as_given, share, scales)
+    flags = flags_of_visits(arrays, space.scaled_by_skull) + flags_of_comparison(found.as_given, share, scales)
     return ChangeSummary(
         visits=tuple(visits),
         rate_percent_per_year=slopes([visit.change_percent for visit in visits], years),

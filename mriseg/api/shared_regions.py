@@ -10,7 +10,7 @@ from mriseg.api.result import Result
 from mriseg.api.segmentation import segment
 from mriseg.api.visits import VisitArrays
 from mriseg.atlas.atlas import TISSUES
-from mriseg.errors import MrisegError, SegmentationError
+from mriseg.errors import InputError, MrisegError, SegmentationError
 from mriseg.io import Grid
 from mriseg.io.atlas_reader import AtlasSource
 from mriseg.io.results import maps as keys
@@ -52,6 +52,11 @@ def shared_regions(
     def volume(key: str) -> np.ndarray:
         return np.ascontiguousarray(mean.maps[key].values().T)
 
+    if tuple(mean.model.names) != TISSUES:
+        raise InputError(
+            f"{arrays[0].name}: without an atlas, its tissues are known only from its contrast; "
+            "give --contrast T1w, T2w, PDw or FLAIR, and segment any result again with it."
+        )
     fractions, tissues = np.array([volume(keys.fraction_key(name)) for name in TISSUES]), volume(keys.LABELS)
     structures, parcels = (volume(key) if key in mean.maps else None for key in (keys.STRUCTURES, keys.CORTEX))
     edited = np.zeros_like(space.mask)

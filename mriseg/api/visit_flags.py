@@ -31,7 +31,7 @@ def require_one_person(likenesses: np.ndarray, names: Sequence[str]) -> None:
     )
 
 
-def flags_of_visits(arrays: Sequence[VisitArrays]) -> list[Flag]:
+def flags_of_visits(arrays: Sequence[VisitArrays], scaled_by_skull: bool) -> list[Flag]:
     """Each visit's own flags, and how their images differ in kind."""
     flags = []
     for own in arrays:
@@ -46,8 +46,8 @@ def flags_of_visits(arrays: Sequence[VisitArrays]) -> list[Flag]:
     if (spacings.max(axis=0) > _OTHER_VOXELS * spacings.min(axis=0)).any():
         sizes = dict.fromkeys(" x ".join(f"{side:.2g}" for side in spacing) for spacing in spacings)
         flags.append(Flag(Code.PROTOCOL, f"The visits have voxels of {' and '.join(sizes)} mm, {_CAUTION}."))
-    if len({own.result.typed_summary.stripped for own in arrays}) > 1:
-        sentence = "Only some visits show the skull, so a drift in the scanner's scale counts as change."
+    if not scaled_by_skull and not all(own.result.typed_summary.stripped for own in arrays):
+        sentence = "Not every visit shows the skull clearly, so a drift in the scanner's scale counts as change."
         flags.append(Flag(Code.PROTOCOL, sentence))
     return flags
 

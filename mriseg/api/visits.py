@@ -21,7 +21,6 @@ from mriseg.resampling import Box, Image, blur, bounding_box, transformed
 
 VisitSource: TypeAlias = Source | Sequence[Source] | Result
 
-LESIONS = "label-lesion_mask"
 _BEST_FIRST = ("T1w", "T2w", "PDw", "FLAIR")  # for following borders
 _RIM = 2  # empty voxels round a visit's arrays
 _THINNEST_MM = 20
@@ -122,7 +121,7 @@ class VisitArrays:
             centre = self.magnification * transformed(warp.affine @ to_atlas, atlas.sizes.centre_mm[:, None])
         else:
             turn, centre = np.eye(3), transformed(self._grid.affine, np.argwhere(mask).mean(axis=0)[:, None])
-        lesions = self.of(maps[LESIONS].stored()) > 0 if LESIONS in maps else None
+        lesions = self.of(maps[keys.LESIONS].stored()) > 0 if keys.LESIONS in maps else None
         stack = self._grid.holding(np.array(images))
         return Visit(stack, np.array(shown), mask, lesions, turn, centre[:, 0].astype(float), has_skull)
 
@@ -140,4 +139,4 @@ class VisitArrays:
         if (spacing := self._grid.spacing).min() < _ALIASING_MM:
             image = blur(image, 0.4 * np.sqrt(np.maximum(spacing**-2 - 1, 0)))
         # The last voxel before a stripped edge may be partly nothing.
-        return image, ~dilated(~present, 1)
+        return image, present if has_skull else ~dilated(~present, 1)

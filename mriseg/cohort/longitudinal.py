@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from mriseg.api.change import change
-from mriseg.api.visits import LESIONS
 from mriseg.cohort.execution.messages import collected_warnings
 from mriseg.cohort.inputs.entry import STATE_FOLDER, CohortScan
 from mriseg.cohort.inputs.people import Person
@@ -18,7 +17,7 @@ from mriseg.io.images.stored_image import sha256_of
 from mriseg.io.results.change_summary import STEM, ChangeSummary, read_change_summary
 from mriseg.io.results.finding import SUMMARY_ENDING
 from mriseg.io.results.formats import Stored, read_stored, stamped
-from mriseg.io.results.maps import MASK, corrected_key, file_name
+from mriseg.io.results.maps import LESIONS, MASK, corrected_key, file_name
 from mriseg.io.results.summary import read_summary
 from mriseg.io.whole_file import write_whole, writing_to
 

@@ -7,9 +7,9 @@ from mriseg.describe.places import called
 from mriseg.flags import format_ml
 from mriseg.io.results.change_summary import ChangeSummary, LesionChange, VisitSummary
 
-# Percentages within which two scans of an unchanged brain differ (docs/figures.md).
-_RESCAN_PERCENT, _RESCAN_PERCENT_OF_A_STRUCTURE = 0.2, 2.0
-_SMALLEST_SHARE = 0.001  # of the brain; a smaller structure is too noisy to single out
+# Two scans of an unchanged brain differ by less than these (docs/figures.md).
+_RESCAN_PERCENT, _RESCAN_PERCENT_OF_A_STRUCTURE = 0.2, 3.0
+_LARGE_STRUCTURE = 0.007  # of the brain, as the thalamus is; a smaller one is noisier, by the root of its size
 _MOST_NAMED = 3
 
 
@@ -26,11 +26,11 @@ def described(summary: ChangeSummary, atlas: Atlas | None) -> ChangeSummary:
 def _of_all(summary: ChangeSummary) -> str:
     sentences = []
     if len(summary.visits) > 2 and (rate := (summary.rate_percent_per_year or {}).get("brain")) is not None:
-        sentences.append(f"Over all {len(summary.visits)} visits, the brain changed by {rate:+.2f}% a year.")
+        sentences.append(f"Over all {len(summary.visits)} visits, the brain changed by {rate:+z.2f}% a year.")
     if summary.scaled_by_skull:
         sentences.append("The scale was taken from the skull, so a drift of the scanner is not counted as change.")
     else:
-        sentences.append("There was no skull to take the scale from, so any drift of the scanner counts as change.")
+        sentences.append("The scale could not be taken from a skull, so any drift of the scanner counts as change.")
     if summary.visits[-1].lesions is None:
         sentences.append("Lesions were not compared, since not every visit has a mask of them in a shared contrast.")
     return " ".join(sentences)
@@ -41,24 +41,27 @@ def _of_visit(first: VisitSummary, visit: VisitSummary, terms: dict[str, str]) -
     brain, brain_ml = change["brain"] or 0, before["brain"] or 0
     start = f"From {first.name} to {visit.name}{_interval(visit.years)}"
     if abs(brain) < _RESCAN_PERCENT:
-        sentences = [f"{start}, the brain's volume changed by {brain:+.2f}%, which is no more than a rescan shows."]
+        sentences = [f"{start}, the brain's volume changed by {brain:+z.2f}%, which is no more than a rescan shows."]
     else:
         rate = (visit.change_percent_per_year or {}).get("brain")
         yearly = "" if rate is None else f", or {abs(rate):.2f}% a year"
         amount = f"{abs(brain):.2f}% of its volume ({format_ml(abs(brain) * brain_ml / 100)})"
         sentences = [f"{start}, the brain {'lost' if brain < 0 else 'gained'} {amount}{yearly}."]
     parts = {"GM": "grey matter changed", "WM": "white matter", "ventricles": "the ventricles"}
-    if known := [f"{term} by {change[name]:+.1f}%" for name, term in parts.items() if change.get(name) is not None]:
+    if known := [f"{term} by {change[name]:+z.1f}%" for name, term in parts.items() if change.get(name) is not None]:
         sentences.append(f"{_listed(known).capitalize()}.")
     losses = sorted(
         (percent, terms[name])
         for name, percent in change.items()
-        if name in terms and (before[name] or 0) > _SMALLEST_SHARE * brain_ml
-        if percent is not None and percent < -_RESCAN_PERCENT_OF_A_STRUCTURE
+        if name in terms and percent is not None and -percent > _noise_percent((before[name] or 0) / brain_ml)
     )
     if named := [f"{term} ({-percent:.1f}%)" for percent, term in losses[:_MOST_NAMED]]:
         sentences.append(f"The loss was greatest in {_listed(named)}.")
     return " ".join(sentences + ([_of_lesions(visit.lesions)] if visit.lesions else []))
+
+
+def _noise_percent(share_of_brain: float) -> float:
+    return _RESCAN_PERCENT_OF_A_STRUCTURE * max(_LARGE_STRUCTURE / share_of_brain, 1) ** 0.5
 
 
 def _interval(years: float | None) -> str:

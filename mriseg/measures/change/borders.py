@@ -13,7 +13,10 @@ from mriseg.atlas.atlas import CSF, GM, WM
 from mriseg.measures.change.matching import Matched
 from mriseg.resampling import blur
 
-_WINDOW = (0.3, 0.95)  # of the way from fluid to grey, and from grey to white; beyond it lie noise and flow
+_WINDOW = (
+    0.3,
+    1.0,
+)  # of the way from fluid to grey, and from grey to white; below it lie bone, and the artefacts of flow
 _NEAR_FLUID, _NEAR = 0.01, 0.03  # a tissue's blurred share, within about two voxels of it
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mriseg.atlas.atlas import GM
+from mriseg.atlas.atlas import CSF, GM
 from mriseg.measures.change.borders import tissue_amounts
 from mriseg.measures.change.matching import Matched
 from mriseg.measures.change.regions import MAIN_MEASURES, Regions
@@ -12,7 +12,7 @@ from mriseg.preprocess.visits.half_way import HalfWay
 from mriseg.preprocess.visits.visit import dilated
 from mriseg.resampling import Image, blur
 
-LOSS_BLUR_MM = 3.0  # sigma; single voxels are mostly noise
+LOSS_BLUR_MM = 4.0  # sigma; single voxels are mostly noise
 _LEAST_COMPARED = 0.9  # of a structure, for its change to stand for the whole of it
 _LEAST_TISSUE = 0.25  # of a neighbourhood; the loss is a share of at least this, so that it stays finite in fluid
 
@@ -41,6 +41,8 @@ def compare(space: HalfWay, regions: Regions, matched: Matched, untrusted: np.nd
         for name in whole
     }
     trusted = ~dilated(untrusted, 1) if untrusted.any() else ~untrusted
+    if matched.levels[CSF] > matched.levels[GM]:  # bright fluid mixed with dark bone looks like tissue
+        trusted &= ~dilated(~np.logical_and.reduce(space.masks), 1)
     sizes, tissue = [], []
     for amounts in tissue_amounts(regions.fractions, space.expansions, matched, trusted, voxels):
         sums = regions.sums(amounts, voxels)

@@ -34,13 +34,12 @@ class Findings:
 
 def find_change(
     space: HalfWay,
-    matrices: Sequence[np.ndarray],
     regions: Regions,
     edited: np.ndarray,
     contrasts: Sequence[str],
     first: int,
 ) -> Findings:
-    """`matrices` are those that gave the `space`, and `first` is the visit that lesions are counted from."""
+    """`edited` are the voxels that were labelled by hand, and `first` is the visit that lesions are counted from."""
     pairs = zip(space.visits, space.readings, strict=True)
     masks = [reading.labels(visit.lesions) for visit, reading in pairs if visit.lesions is not None]
     untrusted = np.logical_or.reduce([edited, *masks])
@@ -51,15 +50,15 @@ def find_change(
 
     matched = [as_given := matched_in(space, 0)]
     if as_given.contrast_differs or as_given.sharpness_differs:  # the deformation has taken that for moved borders
-        space = HalfWay.of(in_one_protocol(space.visits, as_given, space.grid.spacing[0]), matrices, one_protocol=False)
+        space = space.across_protocols(in_one_protocol(space.visits, as_given, space.grid.spacing[0]))
         matched = [matched_in(space, 0)]
     matched += [matched_in(space, contrast) for contrast in range(1, len(contrasts))]
 
     lesions = {}
-    if len(masks) == len(matrices) and (name := next((name for name in SIGNS if name in contrasts), None)):
+    if len(masks) == len(space.visits) and (name := next((name for name in SIGNS if name in contrasts), None)):
         contrast = contrasts.index(name)
         area = space.grid.holding(lesion_search_area(regions.fractions, masks) & space.known(contrast))
         for later in sorted(set(range(len(masks))) - {first}):
-            found = changed_lesions(matched[contrast], SIGNS[name], (first, later), area, masks[first])
+            found = changed_lesions(matched[contrast], name, (first, later), area, masks)
             lesions[later] = Lesions(name, *found)
     return Findings(space, compare(space, regions, matched[0], untrusted), as_given, matched, lesions)

@@ -15,6 +15,7 @@ SIGNS = {"FLAIR": 1, "T2w": 1, "PDw": 1, "T1w": -1}  # whether a lesion is brigh
 # A lesion's core differs by the larger of a share of white matter's intensity, and so many deviations of the noise.
 _LEAST_SHARE, _LEAST_DEVIATIONS = 0.15, 6
 _SMALLEST_ML = 0.014  # a ball 3 mm across, the least that is read as a lesion in multiple sclerosis
+_FEWEST_VOXELS = 3
 _MOSTLY_WHITE, _HARDLY_FLUID = (
     0.5,
     0.15,
@@ -36,10 +37,13 @@ def lesion_search_area(fractions: np.ndarray, lesions: Sequence[np.ndarray]) -> 
 
 
 def changed_lesions(
-    matched: Matched, sign: int, visits: tuple[int, int], area: Image, earlier_lesions: np.ndarray
+    matched: Matched, contrast: str, visits: tuple[int, int], area: Image, masks: Sequence[np.ndarray]
 ) -> tuple[np.ndarray, list[Spot]]:
-    """Where the second of two `visits` has lesion that the first has not: a map of NEW and GROWN, and each spot."""
-    before, after = matched.differences[list(visits)]
+    """Where the second of two `visits` has lesion that the first has not: a map of NEW and GROWN, and each spot.
+
+    `masks` has every visit's own lesions.
+    """
+    sign, (before, after) = SIGNS[contrast], matched.differences[list(visits)]
     level, found = matched.levels[WM], np.zeros(area.shape, np.uint8)
     if not area.data.any():
         return found, []
@@ -53,16 +57,21 @@ def changed_lesions(
     from scipy import ndimage
 
     box = bounding_box(change > least / 2, 2)
-    change, old, spots = change[box], dilated(earlier_lesions[box], 1), []
+    change, old, spots = change[box], dilated(masks[visits[0]][box], 1), []
     numbers, _ = ndimage.label(change > least / 2)
     places = ndimage.find_objects(numbers)
-    for number in np.unique(numbers[change > least]):
+    cores = change > least
+    if (
+        contrast != "FLAIR"
+    ):  # on the others, fluid and artefacts of flow look like lesions, so the visit's mask must agree
+        cores &= dilated(masks[visits[1]][box], 1)
+    for number in np.unique(numbers[cores]):
         place = places[number - 1]
         own = change[place] * (numbers[place] == number)
         own = own > np.percentile(own[own > least], 90) / 2  # a blurred edge lies at half the height
-        if np.count_nonzero(own) * area.voxel_ml >= _SMALLEST_ML:
+        if np.count_nonzero(own) >= max(_SMALLEST_ML / area.voxel_ml, _FEWEST_VOXELS):
             kind = GROWN if old[place][own].any() else NEW
             found[box][place][own] = kind
             centre = np.argwhere(own).mean(axis=0) + [a.start + b.start for a, b in zip(box, place, strict=True)]
-            spots.append(Spot(kind, np.count_nonzero(own), transformed(area.affine, centre[:, None])[:, 0]))
+            spots.append(Spot(kind, int(own.sum()), transformed(area.affine, centre[:, None])[:, 0]))
     return found, sorted(spots, key=lambda spot: -spot.voxels)

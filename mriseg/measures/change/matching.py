@@ -13,9 +13,11 @@ from mriseg.preprocess.visits.gains import fit_gains
 from mriseg.preprocess.visits.visit import Visit, blurred_within, curvatures, dilated
 from mriseg.resampling import blur
 
-OTHER_CONTRAST = 0.015  # of tissue's intensity; a tissue's level varies by less than half of this between rescans
-OTHER_SHARPNESS = 0.1  # of a blur's variance, in square voxels; rescans differ by a third of this
+# Of tissue's intensity, or of fluid's if that is brighter. Between rescans, a level varies by less than half of this.
+OTHER_CONTRAST = 0.015
+OTHER_SHARPNESS = 0.15  # of a blur's variance, in square voxels; rescans differ by a fifth of this
 _NOISE_BLUR = 0.5  # voxels. Without it, the noisier visit would seem to have more of each border
+_INSTRUMENT_BLUR = 1.2  # voxels
 _PURE = 0.9  # of a voxel
 # Of each tissue's pure voxels, the share that is flat enough to show its level; and grey matter's, to show the gain.
 _FLATTEST, _FLAT_GREY = (0.1, 0.2, 0.4), 0.5
@@ -46,7 +48,7 @@ class Matched:
 
     @property
     def contrast_differs(self) -> bool:
-        return bool(np.ptp(self.offsets, axis=0).max() > OTHER_CONTRAST)
+        return bool((np.ptp(self.offsets, axis=0) > OTHER_CONTRAST * np.maximum(self.levels, 1)).any())
 
     @property
     def sharpness_differs(self) -> bool:
@@ -58,7 +60,7 @@ def match(images: np.ndarray, known: np.ndarray, fractions: np.ndarray) -> Match
     differences = blurred_within(images, known, _NOISE_BLUR)
     mean = differences.mean(axis=0)
     differences -= mean
-    inner = ~dilated(~known, 2)
+    inner = ~dilated(~(known & fractions.any(axis=0)), 2)  # away from the skull, and from lesions
     inner = inner if np.count_nonzero(inner) > _FEWEST_VOXELS else known
     slopes = np.sqrt(sum(np.square(slope) for slope in np.gradient(mean)))
     flat, even = _flat_voxels(blur(slopes * known, 1.0), inner, fractions)
@@ -109,7 +111,9 @@ def _blurs(
     bands = np.array([np.interp(mean.take(used), knots, heights) for heights in np.eye(_KNOTS)])
     columns = np.vstack([bends.reshape(3, -1)[:, used], bands, bands * slopes.take(used)])
     # A noisier visit has more of the finest detail, but is no sharper. Smoother curvatures hold little of its noise.
-    instruments = np.vstack([curvatures(blur(mean, 1.2)).reshape(3, -1)[:, used], columns[3:]])
+    instruments = np.vstack(
+        [curvatures(blurred_within(mean, inner, _INSTRUMENT_BLUR)).reshape(3, -1)[:, used], columns[3:]]
+    )
     targets = differences.reshape(len(differences), -1)[:, used]
     return 2 * np.linalg.lstsq(instruments @ columns.T, instruments @ targets.T)[0][:3].T
 

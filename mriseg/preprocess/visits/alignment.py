@@ -22,6 +22,7 @@ _FEWEST_POINTS = 300
 _DETAIL_MM = (1.0, 4.0)  # the band of sizes in which the folds of two people differ
 _SKULL_STEP_MM = 2.0
 _CLEARANCE_MM = 1.5  # from the brain's mask, so that the cortex's retreat is not taken for scale
+_LEAST_SKULL_LIKENESS = 0.6  # correlation of its outward slopes; one head's scans reach 0.95
 _LEAST_SKULL_ML = 80  # of about 300 in the margin round a whole brain
 
 
@@ -52,14 +53,23 @@ def align_skulls(visits: Sequence[Visit], poses: Sequence[np.ndarray]) -> list[n
         return None
 
     def skull_of(visit: Visit) -> Image:
-        brain = dilated(visit.mask, round(_CLEARANCE_MM / visit.images.spacing.min()))
+        brain = dilated(visit.mask, max(round(_CLEARANCE_MM / visit.images.spacing.min()), 2))
         return visit.images.holding((visit.shown[0] & ~brain).view(np.uint8))
 
     lattice = lattice_round(visits, poses, _SKULL_STEP_MM, MARGIN_MM)
     points = _shown_by_all(list(map(skull_of, visits)), poses, lattice.points(), 0.5)
     if points.shape[1] * lattice.voxel_ml < _LEAST_SKULL_ML:
         return None
-    return _fit([visit.smooth for visit in visits], poses, points, SMOOTH_MM)
+    images = [visit.smooth for visit in visits]
+    matrices = _fit(images, poses, points, SMOOTH_MM)
+    # A band that shows little but noise would give any scale.
+    outward = points - points.mean(axis=1, keepdims=True)
+    outward *= SMOOTH_MM / np.linalg.norm(outward, axis=0)
+    slopes = [
+        carried(image, matrix, points + outward) - carried(image, matrix, points - outward)
+        for image, matrix in zip(images, matrices, strict=True)
+    ]
+    return matrices if np.corrcoef(slopes).min() >= _LEAST_SKULL_LIKENESS else None
 
 
 def likenesses(visits: Sequence[Visit], matrices: Sequence[np.ndarray]) -> np.ndarray:

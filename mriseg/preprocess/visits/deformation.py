@@ -23,6 +23,7 @@ class _Stage:
 
 
 _COARSE, _FINE = _Stage(4, 6, 5.0), _Stage(2, 5, 3.0)
+_WINDOW_VOXELS = 2.5  # at least, since a window with fewer follows the noise
 _COARSE_BLUR_MM = 1.4
 _SHADING_MM = 8  # differences as smooth as this are not of borders
 _SUPPORT = 0.55, 0.85  # a voxel counts from the first share of its blur being shown, and in full from the second
@@ -54,6 +55,7 @@ def _refined(
 ) -> Image:
     """Each visit is read from its own grid at every step, since a resampled copy is blurrier in some places."""
     voxel_mm, points = np.float32(lattice.spacing[0]), lattice.points()
+    coarsest_mm = max(np.cbrt(1000 * visit.images.voxel_ml) for visit in visits)
     field = shifts.on_grid_of(lattice) / voxel_mm
     overviews = [visit.overview for visit in visits]
     images = [visit.smooth for visit in visits]
@@ -75,13 +77,13 @@ def _refined(
         volume.reshape(-1)[near] = interpolate_sharply(images[index].data, places)
         return volume
 
-    gains = None
+    gains, window_mm = None, max(stage.window_mm, _WINDOW_VOXELS * coarsest_mm)
     for _ in range(stage.steps):
         values = np.array(in_parallel(values_of, range(len(visits))))
         if gains is None:
             mean, used = values.mean(axis=0).reshape(-1), np.flatnonzero(weights > 0.5)
             gains = fit_gains(values, used[mean[used] > np.median(mean[used]) / 2], used[:0])
-        field = blur(field + _step(values / gains, weights, lattice, stage.window_mm, one_protocol), _ELASTIC)
+        field = blur(field + _step(values / gains, weights, lattice, window_mm, one_protocol), _ELASTIC)
     return lattice.holding(field * voxel_mm)
 
 
@@ -109,7 +111,7 @@ def _step(values: np.ndarray, weights: np.ndarray, lattice: Image, window_mm: fl
 
 def _protocol_effects(differences: np.ndarray, mean: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """What a change of contrast or of sharpness explains, which would otherwise move every border a little."""
-    used = np.flatnonzero(weights > 0.5)[::3]
+    used = np.flatnonzero(~dilated(weights < 1, 1))[::2]  # the edge of the skull would outweigh the brain
     level = np.clip(mean, *np.percentile(mean.take(used), [0.5, 99.5]).astype(np.float32))
     columns = np.array([np.ones_like(level), level, level * level, level * level * level, *curvatures(mean)])
     columns, targets = columns.reshape(len(columns), -1), differences.reshape(len(differences), -1)

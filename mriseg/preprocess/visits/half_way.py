@@ -47,7 +47,8 @@ class HalfWay:
 
     Attributes
     ----------
-    poses : for each visit, the affine to its millimetres that undoes only the head's pose and the scanner's scale
+    matrices : for each visit, the affine to its millimetres that best fits its brain
+    poses : and the one that undoes only the head's pose and the scanner's scale
     expansions : (visits, ...) how large each voxel is in each visit, the scanner's scale apart
     images, shown : (visits, contrasts, ...)
     masks : (visits, ...)
@@ -55,6 +56,7 @@ class HalfWay:
 
     grid: Image
     visits: Sequence[Visit]
+    matrices: Sequence[np.ndarray]
     poses: Sequence[np.ndarray]
     scaled_by_skull: bool
     readings: Sequence[Reading]
@@ -64,13 +66,28 @@ class HalfWay:
     masks: np.ndarray
 
     @classmethod
-    def of(cls, visits: Sequence[Visit], matrices: Sequence[np.ndarray], one_protocol: bool = True) -> "HalfWay":
+    def of(cls, visits: Sequence[Visit], matrices: Sequence[np.ndarray]) -> "HalfWay":
         """`matrices` are the affines that fit the brains."""
-        voxel_mm = max(min(np.cbrt(1000 * visit.images.voxel_ml) for visit in visits), _FINEST_MM)
-        grid = lattice_round(visits, matrices, round(voxel_mm, 2), _MARGIN_MM)
         rigid = without_scale(visits, matrices)
         skulls = align_skulls(visits, rigid)
-        poses, shifts = skulls or rigid, deform(visits, matrices, grid, one_protocol)
+        return cls._deformed(visits, matrices, skulls or rigid, skulls is not None, one_protocol=True)
+
+    def across_protocols(self, visits: Sequence[Visit]) -> "HalfWay":
+        """The same space, for these visits' images made alike. The deformation allows for what still differs."""
+        return self._deformed(visits, self.matrices, self.poses, self.scaled_by_skull, one_protocol=False)
+
+    @classmethod
+    def _deformed(
+        cls,
+        visits: Sequence[Visit],
+        matrices: Sequence[np.ndarray],
+        poses: Sequence[np.ndarray],
+        by_skull: bool,
+        one_protocol: bool,
+    ) -> "HalfWay":
+        voxel_mm = max(min(np.cbrt(1000 * visit.images.voxel_ml) for visit in visits), _FINEST_MM)
+        grid = lattice_round(visits, matrices, round(voxel_mm, 2), _MARGIN_MM)
+        shifts = deform(visits, matrices, grid, one_protocol)
         near = _near_a_brain(visits, matrices, grid, shifts)
         indices = np.array(np.nonzero(near), np.float32)
 
@@ -86,7 +103,7 @@ class HalfWay:
         images = np.array([[reading.intensities(image) for image in visit.images.data] for visit, reading in pairs])
         shown = np.array([[reading.labels(part) for part in visit.shown] for visit, reading in pairs])
         masks = np.array([reading.labels(visit.mask) for visit, reading in pairs])
-        return cls(grid, visits, poses, skulls is not None, readings, np.array(expansions), images, shown, masks)
+        return cls(grid, visits, matrices, poses, by_skull, readings, np.array(expansions), images, shown, masks)
 
     @cached_property
     def mask(self) -> np.ndarray:
