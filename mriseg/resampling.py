@@ -190,25 +190,3 @@ def bounding_box(mask: np.ndarray, margin: int | np.ndarray = 0) -> Box:
         slice(max(int(line[0] - extra), 0), min(int(line[-1] + 1 + extra), size)) if len(line) else slice(0, size)
         for line, extra, size in zip(lines, np.broadcast_to(margin, 3), mask.shape, strict=True)
     )
-
-
-def interpolate_sharply(volume: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """As `interpolate` for one channel, but without its blur, which depends on where a point lies between voxels.
-
-    At a fraction t of the way along an axis, linear interpolation adds t (1 - t) / 2 times the second difference.
-    """
-    values, flat, flat_points = interpolate(volume, points), volume.ravel(), points.reshape(3, -1)
-    last = np.array(volume.shape, np.float32)[:, None] - 2
-    strides = volume.shape[1] * volume.shape[2], volume.shape[2], 1
-
-    def sharpen(part: slice) -> None:
-        nearest = np.clip(np.rint(flat_points[:, part]), 1, last)
-        offsets = np.minimum(np.abs(flat_points[:, part] - nearest), np.float32(1))
-        voxels = nearest.astype(np.intp)
-        index = voxels[0] * strides[0] + voxels[1] * strides[1] + voxels[2]
-        twice, out = 2 * flat.take(index), values.reshape(-1)[part]
-        for stride, offset in zip(strides, offsets, strict=True):
-            out -= (flat.take(index - stride) + flat.take(index + stride) - twice) * (offset - offset * offset) / 2
-
-    in_chunks(sharpen, flat_points.shape[1], _CHUNK_POINTS)
-    return values

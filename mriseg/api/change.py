@@ -19,7 +19,7 @@ from mriseg.errors import InputError
 from mriseg.io.atlas_reader import AtlasSource, read_atlas
 from mriseg.log import log
 from mriseg.measures.change.findings import find_change
-from mriseg.parallel import using_threads
+from mriseg.parallel import in_parallel, using_threads
 from mriseg.preprocess.visits.alignment import align_brains, likenesses
 from mriseg.preprocess.visits.half_way import HalfWay
 
@@ -70,7 +70,7 @@ def change(
         order = sorted(range(len(whole)), key=lambda index: _fingerprint(whole[index]))
         places = np.argsort(order).tolist()
         log.info("Registering the visits to a space half-way between them")
-        ordered = [arrays[index].visit(chosen) for index in order]
+        ordered = in_parallel(lambda index: arrays[index].visit(chosen), order)
         matrices = align_brains(ordered)
         require_one_person(likenesses(ordered, matrices)[np.ix_(places, places)], [own.name for own in arrays])
         space = HalfWay.of(ordered, matrices)

@@ -7,7 +7,8 @@ from scipy.spatial import KDTree
 from visits import posed, true_percent
 
 import mriseg
-from mriseg.resampling import interpolate, interpolate_sharply
+from mriseg.preprocess.visits.sharpness import interpolate_sharply, with_curvatures
+from mriseg.resampling import interpolate
 
 from lesioned import CENTRES_MM, balls, scan_with
 from phantom import make_phantom, rigid_motion, voxels
@@ -94,9 +95,12 @@ def test_a_new_lesion_is_told_from_a_grown_one_and_from_one_that_stayed():
     assert abs(found.change_percent[1]["brain"]) < 0.2 and "1 lesion appeared" in found.description
 
 
-def test_sharp_interpolation_is_exact_for_a_parabola():
+def test_sharp_interpolation_is_exact_for_a_parabola_and_has_no_jump_between_voxels():
     volume = np.square(np.indices((8, 9, 10), np.float32)).sum(axis=0)
     points = np.random.default_rng(0).uniform(1, 6, (3, 50)).astype(np.float32)
     truth = np.square(points).sum(axis=0)
-    assert interpolate_sharply(volume, points) == pytest.approx(truth, abs=1e-3)
+    assert interpolate_sharply(with_curvatures(volume), points) == pytest.approx(truth, abs=1e-3)
     assert (interpolate(volume, points) - truth).mean() > 0.3
+    noise, halves = np.random.default_rng(1).random(volume.shape, np.float32), np.floor(points) + 0.5
+    below, above = (interpolate_sharply(with_curvatures(noise), halves + step) for step in (-1e-3, 1e-3))
+    assert below == pytest.approx(above, abs=0.02)

@@ -24,13 +24,13 @@ def tissue_amounts(
     fractions: np.ndarray, expansions: np.ndarray, matched: Matched, trusted: np.ndarray, voxels: np.ndarray
 ) -> Iterator[np.ndarray]:
     """For each visit, (tissues, n) at the flat indices `voxels`. Only `trusted` voxels' intensities count."""
-    grey, white = blur(fractions[GM:], 1.0).reshape(2, -1)[:, voxels]
+    grey, white = blur(fractions[GM:], 1.0).reshape(2, -1).take(voxels, axis=1)
     fluid, trusted = 1 - grey - white, trusted.take(voxels)  # beyond the mask lies fluid too
     levels, mean = matched.levels, matched.mean.take(voxels)
     at_fluid = trusted & (fluid > _NEAR_FLUID) & (fluid < 1 - _NEAR)
     at_white = trusted & (white > _NEAR) & (white < 1 - _NEAR)
     is_ordered = (levels[GM] - levels[CSF]) * (levels[WM] - levels[GM]) > 0
-    own = fractions.reshape(3, -1)[:, voxels]
+    own = fractions.reshape(3, -1).take(voxels, axis=1)
 
     for expansion, differences in zip(expansions, matched.differences, strict=True):
         values, amounts = mean + differences.take(voxels), own.copy()

@@ -35,7 +35,7 @@ def compare(space: HalfWay, regions: Regions, matched: Matched, untrusted: np.nd
     """In `untrusted` voxels, such as lesions, intensity does not tell the tissue, and only the deformation counts."""
     voxels, everywhere = np.flatnonzero(space.compared), np.flatnonzero(space.mask)
     flat_fractions = regions.fractions.reshape(3, -1)
-    whole, seen = (regions.sums(flat_fractions[:, part], part) for part in (everywhere, voxels))
+    whole, seen = (regions.sums(flat_fractions.take(part, axis=1), part) for part in (everywhere, voxels))
     is_known = {
         name: seen[name] > 0 and (name in MAIN_MEASURES[:3] or seen[name] >= _LEAST_COMPARED * whole[name])
         for name in whole

@@ -10,7 +10,8 @@ import numpy as np
 
 from mriseg.atlas.atlas import GM, WM
 from mriseg.preprocess.visits.gains import fit_gains
-from mriseg.preprocess.visits.visit import Visit, blurred_within, curvatures, dilated
+from mriseg.preprocess.visits.sharpness import curvatures
+from mriseg.preprocess.visits.visit import Visit, blurred_within, dilated
 from mriseg.resampling import blur
 
 # Of tissue's intensity, or of fluid's if that is brighter. Between rescans, a level varies by less than half of this.
@@ -22,7 +23,7 @@ _PURE = 0.9  # of a voxel
 # Of each tissue's pure voxels, the share that is flat enough to show its level; and grey matter's, to show the gain.
 _FLATTEST, _FLAT_GREY = (0.1, 0.2, 0.4), 0.5
 _FEWEST_VOXELS = 100
-_SAMPLE_VOXELS = 150_000
+_SAMPLE_VOXELS = 80_000
 _KNOTS = 7  # of the functions of intensity that stand for real change while sharpness is fitted
 
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from mriseg.parallel import in_parallel
 from mriseg.preprocess.visits.gains import fit_gains
-from mriseg.preprocess.visits.visit import Visit, blurred_where_shown, carried, curvatures, dilated, robust_weights
-from mriseg.resampling import Image, blur, interpolate_sharply, transformed
+from mriseg.preprocess.visits.sharpness import curvatures, interpolate_sharply, with_curvatures
+from mriseg.preprocess.visits.visit import Visit, blurred_where_shown, carried, dilated, robust_weights
+from mriseg.resampling import Image, blur, transformed
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,13 @@ def _refined(
     near = np.flatnonzero(dilated(weights > 0, 1))
     voxels = np.array(np.unravel_index(near, lattice.shape), np.float32)
 
+    sources = [with_curvatures(image.data) for image in images]
+
     def values_of(index: int) -> np.ndarray:
         to_voxels = np.linalg.solve(images[index].affine, matrices[index] @ lattice.affine)
         places = transformed(to_voxels, voxels + field[index].reshape(3, -1).take(near, axis=1))
         volume = np.zeros(lattice.shape, np.float32)
-        volume.reshape(-1)[near] = interpolate_sharply(images[index].data, places)
+        volume.reshape(-1)[near] = interpolate_sharply(sources[index], places)
         return volume
 
     gains, window_mm = None, max(stage.window_mm, _WINDOW_VOXELS * coarsest_mm)

@@ -31,11 +31,14 @@ def fit_gains(images: np.ndarray, solid: np.ndarray, other: np.ndarray) -> np.nd
     values = images.reshape(len(images), -1)[:, voxels[every]]
     ratios = values / np.maximum(values.mean(axis=0), np.float32(1e-3)) - 1
     tables = [legvander(np.linspace(-1, 1, size), FINE_DEGREE).astype(np.float32) for size in shape]
-    x, y, z = (table[index].T for table, index in zip(tables, np.unravel_index(voxels[every], shape), strict=True))
+    x, y, z = (
+        table.T.take(index, axis=1) for table, index in zip(tables, np.unravel_index(voxels[every], shape), strict=True)
+    )
     basis = np.vstack([x[_TERMS[:, 0]] * y[_TERMS[:, 1]] * z[_TERMS[:, 2]], is_other[every]])
-    weighted = (basis / (1 + np.square(ratios / _OUTLIER).mean(axis=0) ** 2)).astype(float) / basis.shape[1]
+    roots = (basis.shape[1] * (1 + np.square(ratios / _OUTLIER).mean(axis=0) ** 2)).astype(float) ** -0.5
+    basis, ratios = basis * roots, ratios * roots
     penalty = np.diag([*_RIDGE * (1 + _TERMS.sum(axis=1)) ** 4, _RIDGE])
     coefficients = np.zeros((len(images), *(FINE_DEGREE + 1,) * 3), np.float32)
-    coefficients[:, *_TERMS.T] = np.linalg.solve(weighted @ basis.T + penalty, weighted @ ratios.T)[:-1].T
+    coefficients[:, *_TERMS.T] = np.linalg.solve(basis @ basis.T + penalty, basis @ ratios.T)[:-1].T
     coefficients[:, 0, 0, 0] += 1
     return np.clip(along_axes(coefficients, tables), 1 / _MOST_GAIN, _MOST_GAIN)

@@ -6,10 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from mriseg.parallel import in_parallel
 from mriseg.preprocess.visits.alignment import align_skulls, lattice_round, without_scale
 from mriseg.preprocess.visits.deformation import deform, expansion
+from mriseg.preprocess.visits.sharpness import interpolate_sharply, with_curvatures
 from mriseg.preprocess.visits.visit import Visit, dilated
-from mriseg.resampling import Image, interpolate_sharply, transformed
+from mriseg.resampling import Image, interpolate, transformed
 
 _FINEST_MM = 1.0  # a finer grid would take longer, and a border's shift is measured to far less than a voxel anyway
 _MARGIN_MM = 6  # round the brains: enough to show the skull, and too little to show a face
@@ -33,7 +35,10 @@ class Reading:
         return self._spread(volume.take(self._nearest))
 
     def intensities(self, volume: np.ndarray) -> np.ndarray:
-        return self._spread(interpolate_sharply(volume, self.voxels))
+        return self._spread(interpolate_sharply(with_curvatures(volume), self.voxels))
+
+    def for_show(self, volume: np.ndarray) -> np.ndarray:
+        return self._spread(interpolate(volume, self.voxels))
 
     def _spread(self, values: np.ndarray) -> np.ndarray:
         volume = np.zeros(self.where.shape, values.dtype)
@@ -90,15 +95,17 @@ class HalfWay:
         shifts = deform(visits, matrices, grid, one_protocol)
         near = _near_a_brain(visits, matrices, grid, shifts)
         indices = np.array(np.nonzero(near), np.float32)
+        flat = np.flatnonzero(near)
 
-        readings, expansions = [], []
-        for visit, matrix, pose, field in zip(visits, matrices, poses, shifts.data, strict=True):
-            shift = shifts.holding(field)
-            moved = indices + shifts.holding(field / np.float32(grid.spacing[0])).on_grid_of(grid)[:, near]
-            voxels = transformed(np.linalg.solve(visit.images.affine, matrix @ grid.affine), moved)
-            readings.append(Reading(near, voxels, visit.images.shape))
-            size = np.float32(np.linalg.det(matrix) / np.linalg.det(pose))
-            expansions.append(expansion(shift).on_grid_of(grid) * size)
+        def placed(index: int) -> tuple[Reading, np.ndarray]:
+            visit, matrix, shift = visits[index], matrices[index], shifts.holding(shifts.data[index])
+            moved = shift.holding(shift.data / np.float32(grid.spacing[0])).on_grid_of(grid).reshape(3, -1)
+            to_visit = np.linalg.solve(visit.images.affine, matrix @ grid.affine)
+            reading = Reading(near, transformed(to_visit, indices + moved.take(flat, axis=1)), visit.images.shape)
+            size = np.float32(np.linalg.det(matrix) / np.linalg.det(poses[index]))
+            return reading, shift.holding(expansion(shift).data * size).on_grid_of(grid)
+
+        readings, expansions = zip(*in_parallel(placed, range(len(visits))), strict=True)
         pairs = list(zip(visits, readings, strict=True))
         images = np.array([[reading.intensities(image) for image in visit.images.data] for visit, reading in pairs])
         shown = np.array([[reading.labels(part) for part in visit.shown] for visit, reading in pairs])
@@ -133,7 +140,7 @@ class HalfWay:
             voxels = transformed(np.linalg.solve(visit.images.affine, pose @ self.grid.affine), indices)
             reading = Reading(where, voxels, visit.images.shape)
             parts = zip(visit.images.data, visit.shown, strict=True)
-            posed.append(np.array([reading.intensities(a) * reading.labels(b | visit.mask) for a, b in parts]))
+            posed.append(np.array([reading.for_show(a) * reading.labels(b | visit.mask) for a, b in parts]))
         return posed
 
 

@@ -62,7 +62,9 @@ def dilated(mask: np.ndarray, steps: int) -> np.ndarray:
 
 def blurred_within(values: np.ndarray, known: np.ndarray, sigma: float | np.ndarray) -> np.ndarray:
     """A blur of `sigma` voxels that takes nothing from outside `known`, and so extends the values a little past it."""
-    return blur(values * known, sigma) / np.maximum(blur(known, sigma), np.float32(1e-3))
+    sums, support = blur(values * known, sigma), blur(known, sigma)
+    sums /= np.maximum(support, np.float32(1e-3), out=support)
+    return sums
 
 
 def blurred_where_shown(weighted: Image, sigma_mm: float) -> Image:
@@ -76,14 +78,6 @@ def carried(image: Image, to_image: np.ndarray, points: np.ndarray) -> np.ndarra
     """The image at `points` (3, ...) of a space that `to_image` takes to its millimetres; 0 outside its grid."""
     voxels = transformed(np.linalg.solve(image.affine, to_image), points)
     return interpolate(image.data, voxels) * within(voxels, image.shape)
-
-
-def curvatures(volume: np.ndarray) -> np.ndarray:
-    """(3, ...) the second differences along each axis. A blur of variance v adds v / 2 times them."""
-    found = np.zeros((3, *volume.shape), np.float32)
-    for axis, line in enumerate(found):
-        np.moveaxis(line, axis, 0)[1:-1] = np.moveaxis(np.diff(volume, 2, axis), axis, 0)
-    return found
 
 
 def robust_weights(squared_errors: np.ndarray, typical: np.ndarray, outlier: float) -> np.ndarray:
