@@ -58,22 +58,26 @@ class Matched:
 
 def match(images: np.ndarray, known: np.ndarray, fractions: np.ndarray) -> Matched:
     """`images` (visits, ...) are in register, all `known` in the same voxels, and of these tissue `fractions`."""
-    differences = blurred_within(images, known, _NOISE_BLUR)
-    mean = differences.mean(axis=0)
-    differences -= mean
+    smooth = blurred_within(images, known, _NOISE_BLUR)
+    mean = smooth.mean(axis=0)
     inner = ~dilated(~(known & fractions.any(axis=0)), 2)  # away from the skull, and from lesions
     inner = inner if np.count_nonzero(inner) > _FEWEST_VOXELS else known
     slopes = np.sqrt(sum(np.square(slope) for slope in np.gradient(mean)))
     flat, even = _flat_voxels(blur(slopes * known, 1.0), inner, fractions)
     levels = np.array([np.median(mean.take(voxels)) for voxels in flat])
 
-    gains = fit_gains(differences + mean, flat[WM], even)
-    differences -= (gains - 1) * mean
+    gains = fit_gains(smooth, flat[WM], even)
 
-    bends = curvatures(mean) * inner
+    differences = smooth  # in place, as these arrays are large
+    for line, gain in zip(differences, gains, strict=True):
+        line -= gain * mean
+
+    bends = curvatures(mean)
+    bends *= inner
     blurs = _blurs(differences, mean, slopes, bends, inner, levels)
-    differences -= np.tensordot(blurs.astype(np.float32) / 2, bends, 1)
-    differences *= known
+    for line, own in zip(differences, blurs.astype(np.float32), strict=True):
+        line -= np.tensordot(own / 2, bends, 1)
+        line *= known
     offsets = np.array([[line.take(voxels).mean() for voxels in flat] for line in differences])
     order, values = np.argsort(levels), mean[known]
     for line, own in zip(differences, offsets, strict=True):

@@ -91,7 +91,7 @@ class HalfWay:
         one_protocol: bool,
     ) -> "HalfWay":
         voxel_mm = max(min(np.cbrt(1000 * visit.images.voxel_ml) for visit in visits), _FINEST_MM)
-        grid = lattice_round(visits, matrices, round(voxel_mm, 2), _MARGIN_MM)
+        grid = lattice_round(visits, matrices, round(voxel_mm, 2), _MARGIN_MM if by_skull else _MASK_SLACK * voxel_mm)
         shifts = deform(visits, matrices, grid, one_protocol)
         near = _near_a_brain(visits, matrices, grid, shifts)
         indices = np.array(np.nonzero(near), np.float32)
@@ -128,9 +128,13 @@ class HalfWay:
 
     def mean_images(self) -> np.ndarray:
         """(contrasts, ...) in the mask. Where a visit is cut off, the others stand in for it."""
-        known = self.shown.copy()
-        known[:, 0] |= self.masks
-        return (self.images * known).sum(axis=0) / np.maximum(known.sum(axis=0, dtype=np.float32), 1) * self.mask
+        sums, counts = np.zeros(self.images.shape[1:], np.float32), np.zeros(self.images.shape[1:], np.uint8)
+        for images, shown, mask in zip(self.images, self.shown, self.masks, strict=True):
+            known = shown & self.mask
+            known[0] |= mask
+            sums += images * known
+            counts += known
+        return sums / np.maximum(counts, 1)
 
     def posed_images(self) -> list[np.ndarray]:
         """For each visit, (contrasts, ...) without the deformation, so that its change can be seen."""
