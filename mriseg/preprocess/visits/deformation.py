@@ -13,7 +13,7 @@ from mriseg.parallel import in_parallel
 from mriseg.preprocess.visits.gains import fit_gains
 from mriseg.preprocess.visits.sharpness import curvatures, interpolate_sharply, with_curvatures
 from mriseg.preprocess.visits.visit import Visit, blurred_where_shown, carried, dilated, robust_weights
-from mriseg.resampling import Image, blur, transformed
+from mriseg.resampling import Image, blur, interpolate, transformed
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class _Stage:
 
 _COARSE, _FINE = _Stage(4, 6, 5.0), _Stage(2, 5, 3.0)
 _WINDOW_VOXELS = 2.5  # at least, since a window with fewer follows the noise
+_FINE_VOXEL_MM = 1.05
 _COARSE_BLUR_MM = 1.4
 _SHADING_MM = 8  # differences as smooth as this are not of borders
 _SUPPORT = 0.55, 0.85  # a voxel counts from the first share of its blur being shown, and in full from the second
@@ -71,13 +72,16 @@ def _refined(
     near = np.flatnonzero(dilated(weights > 0, 1))
     voxels = np.array(np.unravel_index(near, lattice.shape), np.float32)
 
-    sources = [with_curvatures(image.data) for image in images]
+    # Linear interpolation is quicker, and its blur is small beside the smoothing unless the voxels are coarse.
+    is_fine = max(image.spacing.max() for image in images) <= _FINE_VOXEL_MM
+    read = interpolate if is_fine else interpolate_sharply
+    sources = [image.data if is_fine else with_curvatures(image.data) for image in images]
 
     def values_of(index: int) -> np.ndarray:
         to_voxels = np.linalg.solve(images[index].affine, matrices[index] @ lattice.affine)
         places = transformed(to_voxels, voxels + field[index].reshape(3, -1).take(near, axis=1))
         volume = np.zeros(lattice.shape, np.float32)
-        volume.reshape(-1)[near] = interpolate_sharply(sources[index], places)
+        volume.reshape(-1)[near] = read(sources[index], places)
         return volume
 
     gains, window_mm = None, max(stage.window_mm, _WINDOW_VOXELS * coarsest_mm)

@@ -14,7 +14,7 @@ from mriseg.resampling import along_axes
 
 _TERMS = np.array([term for term in itertools.product(range(FINE_DEGREE + 1), repeat=3) if sum(term) <= FINE_DEGREE])
 _RIDGE = 1e-9  # times a term's degree to the fourth, which keeps the field tame where no tissue is
-_SAMPLE_VOXELS = 25_000
+_SAMPLE_VOXELS = 15_000
 _OUTLIER = 0.1  # of the ratio; a visit that differs by so much has a lesion or a vessel there
 _MOST_GAIN = 2  # polynomials diverge outside the brain
 
