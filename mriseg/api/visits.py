@@ -25,6 +25,7 @@ _BEST_FIRST = ("T1w", "T2w", "PDw", "FLAIR")  # for following borders
 _RIM = 2  # empty voxels round a visit's arrays
 _THINNEST_MM = 20
 _ENCLOSED = 0.75  # of its neighbourhood; a voxel of zero with so much signal round it is dark bone, and not background
+_DIM, _SOFT_EDGE = 0.15, 0.05  # of tissue's intensity, which even fluid exceeds; and the share of an edge below it
 _ALIASING_MM = 0.75  # finer voxels are smoothed, as the half-way grid's are no finer than 1 mm
 _HUMAN_MASK_ML, _SMALL_MASK_ML = 1400, 300
 
@@ -138,5 +139,7 @@ class VisitArrays:
         image = np.where(present, image, blurred_within(image, present, 0.7))
         if (spacing := self._grid.spacing).min() < _ALIASING_MM:
             image = blur(image, 0.4 * np.sqrt(np.maximum(spacing**-2 - 1, 0)))
-        # The last voxel before a stripped edge may be partly nothing.
-        return image, present if has_skull else ~dilated(~present, 1)
+        inner = present if has_skull else ~dilated(~present, 1)
+        # In a scan that was stripped and then resampled, the outermost voxels are partly nothing.
+        outermost = image[present & ~inner]
+        return image, inner if np.count_nonzero(outermost < _DIM) > _SOFT_EDGE * len(outermost) else present
