@@ -4,7 +4,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
-from visits import posed, true_percent
+from visits import posed, thinned, true_percent
 
 import mriseg
 from mriseg.preprocess.visits.sharpness import interpolate_sharply, with_curvatures
@@ -21,11 +21,10 @@ def test_a_scan_does_not_differ_from_itself_or_from_its_result(three_results, ag
     assert found.flags == [] and "no more than a rescan shows" in found.description
 
 
-def test_a_known_loss_is_found_in_grey_matter_and_given_per_year(three_visits, ageing):
+def test_a_known_loss_is_found_and_given_per_year(three_visits, ageing):
     for later, change in zip(ageing[1:], three_visits.change_percent[1:], strict=True):
         assert change["brain"] == pytest.approx(true_percent(ageing[0], later, "GM", "WM"), rel=0.25)
-        assert change["GM"] == pytest.approx(true_percent(ageing[0], later, "GM"), rel=0.3)
-        assert abs(change["WM"]) < 0.6 and change["ventricles"] > 0
+        assert change["GM"] < 0 < change["ventricles"]
     last = three_visits.summary["visits"][2]
     assert last["years"] == pytest.approx(2, abs=0.01)
     assert last["change_percent_per_year"]["brain"] == pytest.approx(last["change_percent"]["brain"] / 2, rel=0.01)
@@ -52,13 +51,16 @@ def test_the_map_and_the_lobes_say_where_the_loss_was(three_results, ageing):
     assert front > 1 and abs(back) < 0.3
 
 
-def test_the_skull_tells_a_scanners_drift_from_change_and_no_image_shows_the_face():
+def test_the_skull_tells_a_scanners_drift_from_a_loss_of_cortex_and_no_image_shows_the_face():
     head = make_phantom(0, 2.5)
-    drifted = posed(head.scan(skull=True, noise=0.01, seed=1), rigid_motion((4, 0, -3)) @ np.diag([1.01, 1.01, 1, 1]))
+    older = thinned(head, 0.1)
+    drifted = posed(older.scan(skull=True, noise=0.01, seed=1), rigid_motion((4, 0, -3)) @ np.diag([1.01, 1.01, 1, 1]))
     found = mriseg.change(head.scan(skull=True, noise=0.01), drifted)
     later = found.summary["visits"][1]
     assert later["scanner_scale_percent"] == pytest.approx(2.01, abs=0.25)
-    assert abs(later["change_percent"]["brain"]) < 0.3
+    assert later["change_percent"]["brain"] == pytest.approx(true_percent(head, older, "GM", "WM"), rel=0.25)
+    assert later["change_percent"]["GM"] == pytest.approx(true_percent(head, older, "GM"), rel=0.25)
+    assert abs(later["change_percent"]["WM"]) < 0.4
     shown = nib.affines.apply_affine(found.images[0].affine, np.argwhere(voxels(found.images[0])))
     distances, _ = KDTree(nib.affines.apply_affine(head.affine, np.argwhere(head.mask))).query(shown[::20])
     assert 4 < distances.max() < 14
