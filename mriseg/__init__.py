@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from mriseg.errors import InputError, MrisegError, OutputError, SegmentationError
 
 if TYPE_CHECKING:
+    from mriseg.api.change import change
+    from mriseg.api.change_result import Change
     from mriseg.api.evaluation import evaluate
     from mriseg.api.feature_vectors import Features, load_features
     from mriseg.api.fusion import Fusion, fuse
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 __all__ = [
+    "Change",
     "Features",
     "Fusion",
     "InputError",
@@ -30,6 +33,7 @@ __all__ = [
     "PooledModel",
     "Result",
     "SegmentationError",
+    "change",
     "evaluate",
     "fit",
     "fuse",
@@ -42,6 +46,8 @@ __all__ = [
 ]
 
 _MODULES = {
+    "change": "api.change",
+    "Change": "api.change_result",
     "evaluate": "api.evaluation",
     "Features": "api.feature_vectors",
     "load_features": "api.feature_vectors",

@@ -79,6 +79,8 @@ def all_work(folder: Path, peer: str | None) -> Iterator[Work]:
         "`evaluate`": ("evaluate", labels, folder / "other_dseg.nii.gz"),
         "`measure`": ("measure", result),
         "`fuse`, of three": ("fuse", labels, folder / "other_dseg.nii.gz", labels, *out),
+        "`change`, of two scans": ("change", stripped, stripped, *out),
+        "`change`, of two results": ("change", result, result, *out),
     }.items():
         yield Work(name, (MRISEG, *arguments), "Stripped 1 mm")
     yield Work("`mriseg.segment`, in Python", (python, PARTS, "call", stripped), "Stripped 1 mm", prints_its_time=True)

@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from mriseg import __version__
-from mriseg.cli import cohort, evaluate, explain, fit, fuse, measure, merge, segment, view
+from mriseg.cli import change, cohort, evaluate, explain, fit, fuse, measure, merge, segment, view
 from mriseg.errors import MrisegError
 
-COMMANDS = (segment, explain, view, measure, evaluate, cohort, fit, merge, fuse)
+COMMANDS = (segment, explain, view, measure, evaluate, change, cohort, fit, merge, fuse)
 BAD_INPUT = 2
 INTERRUPTED, CLOSED_PIPE = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 
@@ -70,8 +70,8 @@ def _import_nibabel() -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parse(sys.argv[1:] if argv is None else argv)
-    if argv is None and args.run is segment.run:
-        # This process ends after one scan, and looking for cycles among the imported objects takes a twentieth of it.
+    if argv is None and args.run in (segment.run, change.run):
+        # This process ends after one person, and looking for cycles among the imported objects takes a twentieth of it.
         gc.disable()
         atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # mriseg has its own threads, and these would only spin

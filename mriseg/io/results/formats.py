@@ -31,6 +31,7 @@ class Stored(Enum):
     MODEL = "model"  # also a pooled model, and then each of its `scans` in turn
     EVIDENCE = "evidence file"
     FUSION_SUMMARY = "fusion summary"
+    CHANGE_SUMMARY = "summary of change"
     COHORT_RECORD = "cohort record"
 
 
@@ -84,6 +85,7 @@ MIGRATIONS: dict[Stored, dict[int, Callable[[Content], Content]]] = {
     Stored.MODEL: {1: _name_the_atlas},
     Stored.EVIDENCE: {1: _record_the_rates},
     Stored.FUSION_SUMMARY: {},
+    Stored.CHANGE_SUMMARY: {},
     Stored.COHORT_RECORD: {},
 }
 _UNMARKED_IN_FORMAT_1 = (Stored.EVIDENCE, Stored.COHORT_RECORD)
