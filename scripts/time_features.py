@@ -82,6 +82,8 @@ def all_work(folder: Path, peer: str | None) -> Iterator[Work]:
         **{f"`export --as {kind}`": ("export", result, "--as", kind, *out) for kind in ("fast", "spm", "5tt", "masks")},
         "`export --like`": ("export", result, "--like", small, *out),
         "`fuse`, of three": ("fuse", labels, folder / "other_dseg.nii.gz", labels, *out),
+        "`change`, of two scans": ("change", stripped, stripped, *out),
+        "`change`, of two results": ("change", result, result, *out),
     }.items():
         yield Work(name, (MRISEG, *arguments), "Stripped 1 mm")
     yield Work("`mriseg.segment`, in Python", (python, PARTS, "call", stripped), "Stripped 1 mm", prints_its_time=True)
