@@ -1,46 +1,55 @@
-"""Segment the sample and draw docs/images/sample.png: the scan above, its tissues below."""
+"""Segment the sample and draw docs/images/sample.png: a slice of the scan, and its tissues, structures and parcels."""
 
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import nibabel as nib
 import numpy as np
-from matplotlib.colors import ListedColormap
-from matplotlib.patches import Patch
 
 import mriseg
-from mriseg.io.labels import class_colours
+from mriseg.io.labels import Label, labels_of
+from mriseg.io.structure_labels import parcel_labels, structure_labels
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "sample_data/colin27_T1w.nii.gz"
 PICTURE = ROOT / "docs/images/sample.png"
-CUTS = ((2, 82), (1, 108), (0, 78))  # axis and slice: through the deep nuclei, the hippocampi and a ventricle
+AXIAL = np.s_[8:173, 8:209, 80]  # through the deep nuclei
+CORONAL = np.s_[8:173, 108, 10:170]  # through the hippocampi
+OPACITY = 0.8
+
+
+def coloured(values: np.ndarray, labels: list[Label]) -> np.ndarray:
+    """As RGBA, clear where there is no label."""
+    palette = np.zeros((max(label.index for label in labels) + 1, 4))
+    for label in labels:
+        palette[label.index] = *np.divide(label.colour, 255), OPACITY
+    return palette[values]
 
 
 def main() -> None:
     result = mriseg.segment(SAMPLE)
-    scan, labels = (np.asanyarray(image.dataobj) for image in (nib.load(SAMPLE), result.labels))
-    colours = np.array(class_colours(result.model)) / 255
-    white = 1.15 * np.percentile(scan[labels > 0], 99)
-    shapes = [np.delete(scan.shape, axis) for axis, _ in CUTS]
+    scan = nib.load(SAMPLE).get_fdata()
+    white = 1.15 * np.percentile(scan[result.mask.get_fdata() > 0], 99)
+    structures = structure_labels(result.typed_summary)
+    views = [
+        ("T1w scan", AXIAL, None, []),
+        ("Tissues", AXIAL, result.labels, labels_of(result.model)),
+        ("Structures", AXIAL, result.structures, structures),
+        ("Structures, coronal", CORONAL, result.structures, structures),
+        ("Cortical parcels", AXIAL, result.parcels, parcel_labels(result.typed_summary)),
+    ]
 
     plt.style.use("dark_background")
-    figure, panels = plt.subplots(
-        2, len(CUTS), figsize=(9, 6.4), width_ratios=[wide / high for wide, high in shapes], layout="constrained"
-    )
-    for column, (axis, index) in zip(panels.T, CUTS, strict=True):
-        for panel in column:
-            panel.imshow(scan.take(index, axis).T, "gray", vmin=0, vmax=white, origin="lower")
-            panel.set_axis_off()
-        tissues = np.ma.masked_equal(labels.take(index, axis).T, 0)
-        column[1].imshow(
-            tissues, ListedColormap(colours), vmin=1, vmax=len(colours), origin="lower", interpolation="nearest"
-        )
-    keys = [
-        Patch(color=colour, label=entry.long_name) for colour, entry in zip(colours, result.model.classes, strict=True)
-    ]
-    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False, fontsize=12)
-    figure.savefig(PICTURE, dpi=100)
+    figure, panels = plt.subplots(1, len(views), figsize=(11, 2.95), layout="constrained")
+    for panel, (title, cut, image, labels) in zip(panels, views, strict=True):
+        panel.imshow(scan[cut].T, "gray", vmin=0, vmax=white, origin="lower")
+        if image is not None:
+            values = np.asanyarray(image.dataobj)[cut].T
+            panel.imshow(coloured(values, labels), origin="lower", interpolation="nearest")
+        panel.set_axis_off()
+        panel.set_anchor("N")
+        panel.set_title(title)
+    figure.savefig(PICTURE, dpi=130)
 
 
 if __name__ == "__main__":
