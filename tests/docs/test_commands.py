@@ -143,8 +143,6 @@ def after_the_tutorial(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tutorial")
     write_scans(folder)
     write_studies(folder)
-    (folder / "out").mkdir()
-    (folder / "out/qc.tsv").write_text("result\tqc\nsub-01\tpass\nsub-02\tpass\n")  # as if saved from the browser
     follow(TUTORIAL, folder)
     return folder
 
