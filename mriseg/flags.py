@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Code(StrEnum):
-    """Scripts filter tables by these values, so they never change. docs/usage.md says what each covers."""
+    """Scripts filter tables by these values, so they never change. docs/reference.md says what each covers."""
 
     ATLAS = "atlas"
     ATYPICAL = "atypical"

@@ -4,7 +4,7 @@
 
 Before the ~ stands GM, WM or thickness. The first term after it is tested, and may be two groups or numbers. The maps
 are smoothed, and clusters are tested by permutation, with the family-wise error held at 5%. Writes maps, a table and a
-picture to OUT/figures, and prints the clusters. docs/statistics.md has the details.
+picture to OUT/figures, and prints the clusters. docs/morphometry.md has the details.
 """
 
 import argparse

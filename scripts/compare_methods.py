@@ -1,4 +1,4 @@
-"""Compare the clustering methods, and print the Markdown tables of docs/methods-compared.md.
+"""Compare the clustering methods, and print the Markdown tables for docs/figures.md.
 
 DATA is a folder of CSV files, each with a header and with the true class in its last column.
 """

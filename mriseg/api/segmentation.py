@@ -65,7 +65,7 @@ def segment(
     classes
         3 gives the tissues. Another number, or "auto", discovers that many clusters of intensity.
     method
-        How the prototypes are found; see docs/methods-compared.md. All that follows them is the same.
+        How the prototypes are found; see docs/clustering.md. All that follows them is the same.
     model
         A model file, or a result's `model`, to apply in place of learning one. It suits any gain, but one protocol.
     scribbles
