@@ -14,7 +14,7 @@ from mriseg.errors import InputError
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-CHUNK = 1 << 16  # voxels whose temporaries stay in the processor's cache
+CHUNK = 1 << 17  # voxels whose temporaries stay in the processor's last cache
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
 
 

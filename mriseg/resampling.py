@@ -12,7 +12,7 @@ from mriseg.parallel import in_chunks, in_parallel
 Box = tuple[slice, ...]
 
 _SLAB_VOXELS = 1 << 18  # a slab this large stays in the processor's cache
-_CHUNK_POINTS = 1 << 15  # and so do the temporaries of interpolating this many points
+_CHUNK_POINTS = 1 << 16  # and so do the temporaries of interpolating this many points
 _MIN_SIGMA = 0.05  # voxels; a narrower Gaussian changes nothing
 _TRUNCATE = 4  # sigmas; the Gaussian's far tail would hold denormal numbers, which are slow
 

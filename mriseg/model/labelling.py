@@ -20,7 +20,7 @@ from mriseg.preprocess.anatomy import Anatomy
 from mriseg.preprocess.features import Prepared
 
 SCORE_STEPS = 128  # 0-1 maps are stored as bytes; a power of two reads back exactly
-CHUNK = 1 << 14  # voxels whose truths stay in the processor's cache
+CHUNK = 1 << 16  # voxels; with fewer, the threads spend their time waiting for the interpreter
 
 
 @dataclass(frozen=True, eq=False)

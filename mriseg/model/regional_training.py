@@ -160,7 +160,7 @@ def _assign(model: Model, sample: _Sample, epoch: Epoch) -> tuple[np.ndarray, np
         trusted &= sample.anatomy.priors[:, part][tissues, each] <= UNLIKELY * PRIOR_STEPS
         weights[part] = typicality * np.mean(alike, axis=0, dtype=np.float32) ** PURITY_POWER * trusted
 
-    in_chunks(fill, len(regions), 1 << 14)
+    in_chunks(fill, len(regions), 1 << 16)
     return regions, weights
 
 
