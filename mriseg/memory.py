@@ -1,4 +1,4 @@
-"""How a process of mriseg's own gets its memory. A program that only imports mriseg is left as it is."""
+"""How the command's process gets its memory. A program that only imports mriseg is left as it is."""
 
 import ctypes
 import platform

@@ -43,7 +43,7 @@ def group_report_bytes(content: GroupContent) -> bytes:
         outlying_z=OUTLYING_Z,
         fewest_to_compare=FEWEST_TO_COMPARE,
     )
-    return page.encode()
+    return page.encode(errors="replace")
 
 
 def _data(content: GroupContent, concerns: Sequence[Concern], similarity: Similarity | None) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def report_bytes(content: Content) -> bytes:
         script=script_of(SCAN_SCRIPT),
         **_volume_format(content),
     )
-    return page.encode()
+    return page.encode(errors="replace")  # JSON can hold half of a character
 
 
 def card_html(content: Content) -> str:

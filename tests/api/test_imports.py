@@ -27,6 +27,7 @@ LAYERS = [
     "log",
     "flags",
     "parallel",
+    "memory",
     "errors",
 ]
 DEPTH = {name: depth for depth, name in enumerate(LAYERS)}

@@ -6,6 +6,7 @@ import pytest
 @pytest.mark.parametrize(
     ("module", "name"),
     [
+        ("lattice", "lay_out"),
         ("logic", "fuzzy_or"),
         ("pair_evidence", "combine"),
         ("ensemble", "hard_consensus"),

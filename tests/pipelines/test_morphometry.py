@@ -81,7 +81,7 @@ def test_a_map_without_a_cluster_says_so(recipe):
 
 def test_the_cohorts_own_tables_show_the_thinned_lobe(recipe):
     printed = recipe("lobe_thickness ~ group", "compare_groups.py", ())
-    found = {line.split()[0] for line in printed.splitlines() if "group[T.patient]" in line}
+    found = {line.split()[0] for line in printed.splitlines() if "group[T.patient] " in line}
     assert found and found <= {"Left-Parietal-Lobe_thickness_mm", "Left-Frontal-Lobe_thickness_mm"}
 
 

@@ -19,7 +19,6 @@ from mriseg.cohort.execution.resources import plan
 from mriseg.errors import InputError, MrisegError
 from mriseg.io.names import one_line
 from mriseg.log import log
-from mriseg.memory import reuse_freed_memory
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -104,7 +103,6 @@ def _follow(parent: int) -> None:
         psutil.wait_procs([psutil.Process(parent)])
         os._exit(1)
 
-    reuse_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
 

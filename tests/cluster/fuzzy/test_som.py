@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from mriseg.cluster.fuzzy.som import fit_codebook, lay_out, topographic_error, topographic_product
+from mriseg.cluster.fuzzy.lattice import lay_out, topographic_error, topographic_product
+from mriseg.cluster.fuzzy.som import fit_codebook
 
 
 @pytest.mark.parametrize("missing", [0.0, 0.3])
