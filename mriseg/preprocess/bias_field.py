@@ -17,7 +17,8 @@ from mriseg.resampling import along_axes
 DEGREE, FINE_DEGREE = 5, 7  # of the polynomial, and of that for a strong field
 STRONG_FIELD = 0.11  # standard deviation of the log gain over the brain; a 40% field has less
 MOST_RELAXATION = 100  # of a strong field's penalty
-ITERATIONS = 8
+ITERATIONS = 8  # at most
+SETTLED = 0.003  # a change in the log gain; well under the noise of any scan
 REGULARISATION = 1e-5  # weight of the roughness penalty, for a scan with TYPICAL_VARIATION
 TYPICAL_VARIATION = 0.06  # coefficient of variation of pure grey and white matter
 GREY_WEIGHT = 4  # relative to white matter: only cortex reaches every edge of the brain
@@ -85,14 +86,17 @@ def _fit(
     basis = x.take(terms[:, 0], axis=1) * y.take(terms[:, 1], axis=1) * z.take(terms[:, 2], axis=1)
     brain_mean = (~sample.ventricular / np.float32(np.count_nonzero(~sample.ventricular))) @ basis
     basis -= brain_mean
+    log_gains = np.zeros_like(sample.means)
     for _ in range(ITERATIONS):
         fits = [
             _fit_log_field(basis, means, levels, contrast, _penalty(levels, contrast, terms) / relaxations[contrast])
             for contrast, means in enumerate(sample.means)
         ]
         coefficients = np.array(fits, np.float32)
-        log_gains = coefficients @ basis.T
+        earlier, log_gains = log_gains, coefficients @ basis.T
         levels = find_levels(sample, np.exp(log_gains), levels.likeliest(sample.priors))
+        if (log_gains - earlier).std(axis=1).max() < SETTLED:
+            break
     return BiasField(coefficients, -coefficients @ brain_mean, levels), log_gains[:, ~sample.ventricular].std(axis=1)
 
 

@@ -102,6 +102,7 @@ class Content:
     edited_ml: float
     lesions: Sequence[Finding] | None  # the largest first; None if they were not looked for
     lesion_description: str
+    thickness_mm: Mapping[str, float | None]  # of the cortex and each lobe; empty unless it was asked for
     volumes: Volumes
     maps: Mapping[str, Map]
     areas: Mapping[str, Sequence[Label]]  # the labels of each map that has them, by its key

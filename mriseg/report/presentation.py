@@ -57,6 +57,7 @@ def content_of(result: ResultData) -> Content:
         edited_ml=summary.edited_ml,
         lesions=_lesions(summary, model),
         lesion_description=summary.lesions.description if summary.lesions else "",
+        thickness_mm=_thickness(summary),
         volumes=volumes,
         maps=result.maps,
         areas=_areas(summary, model),
@@ -87,6 +88,13 @@ def _measures(summary: Summary) -> list[Measure]:
             term = summary.tissues[part].term if part in summary.tissues else part
             rows.append(Measure(f"{_MEASURE_TITLES.get(f'{part}_ml', term)}, {side}", volumes[name], definition))
     return rows
+
+
+def _thickness(summary: Summary) -> dict[str, float | None]:
+    if not summary.settings.thickness:
+        return {}
+    lobes = {name.replace("-", " ").capitalize(): lobe.thickness_mm for name, lobe in summary.lobes.items()}
+    return {"Whole cortex": summary.measures["thickness_mm"], **lobes}
 
 
 def planes_of(summary: Summary, model: Model, grid: Grid, maps: Mapping[str, Map]) -> list[list[Slice]]:

@@ -37,7 +37,8 @@ def test_every_part_has_the_mean_of_its_voxels(saved, t1_result):
     means = result.thickness_mm
     assert means["Left-Insula-Lobe"] == means["Left-Insular-Cortex"] != means["Right-Insula-Lobe"]
     assert min(means["left"], means["right"]) < means["cortex"] < max(means["left"], means["right"])
-    assert "Dahnke R" in (saved / "sub-01_report.html").read_text(encoding="utf-8")
+    page = (saved / "sub-01_report.html").read_text(encoding="utf-8")
+    assert "Dahnke R" in page and f"Whole cortex</th><td>{means['cortex']:.2f}" in page
 
 
 def test_the_map_in_mni_space_keeps_its_millimetres(saved):

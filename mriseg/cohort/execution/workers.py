@@ -67,7 +67,7 @@ def _attempt(version: str, work: Callable[[Item], Value], item: Item) -> Value |
 def _locally(attempt: Callable[[Item], Any], items: Sequence[Item], processes: int) -> Iterator[tuple[Item, Any]]:
     """Each worker has a pool to itself, because a death breaks a whole pool and does not say whose item it was."""
     # loky replaces a worker that has grown, which is welcome, and warns that it did.
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+    warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs were given")
     new_pool = partial(ProcessPoolExecutor, 1, initializer=_follow, initargs=(os.getpid(),))
     pools = [new_pool() for _ in range(processes)]
     running: dict[Future[Any], tuple[int, Item]] = {}
