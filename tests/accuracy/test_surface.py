@@ -19,12 +19,13 @@ def test_dura_that_looks_white_is_no_tissue(phantom, t1_result):
     assert np.mean(voxels(result.labels)[dura] == 1) > 0.85
 
 
-def test_a_flair_has_no_white_rim_along_its_sulci(phantom):
-    labels = voxels(mriseg.segment(phantom.scan("FLAIR"), contrasts="FLAIR").labels)
-    grey, fluid = phantom.fractions["GM"], phantom.fractions["CSF"]
-    wet_cortex = (grey > 0.5) & (fluid > 0.1) & (grey + fluid == 1)
-    assert wet_cortex.sum() > 1000
-    assert np.mean(labels[wet_cortex] == 3) < 0.05
+def test_on_flair_cortex_that_fluid_dims_to_white_is_not_white(phantom):
+    beside_fluid = (phantom.fractions["GM"] == 1) & ndimage.binary_dilation(phantom.fractions["CSF"] == 1)
+    scan, levels = voxels(phantom.scan("FLAIR")).copy(), tissue_levels("FLAIR")
+    scan[beside_fluid] *= levels["WM"] / levels["GM"]
+    labels = voxels(mriseg.segment(phantom.image(scan), contrasts="FLAIR").labels)
+    assert beside_fluid.sum() > 1000
+    assert np.mean(labels[beside_fluid] == 3) < 0.055
 
 
 def test_cerebellar_white_matter_is_found_though_it_is_nearer_grey():
