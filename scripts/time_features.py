@@ -74,6 +74,7 @@ def all_work(folder: Path, peer: str | None) -> Iterator[Work]:
         "`--thickness`": (stripped, "--thickness"),
     }.items():
         yield Work(name, segment(*arguments), "Stripped 1 mm")
+    yield Work("The head with misnamed axes", segment(folder / "misnamed_T1w.nii.gz"), "Whole 1 mm head")
     yield Work("Whole 0.45 mm head", segment(large), "Whole 1 mm head", runs=1)
     for name, arguments in {
         "`explain`": ("explain", result, "--voxel", 90, 110, 80),

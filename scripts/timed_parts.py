@@ -32,6 +32,7 @@ def inputs(head: str, scratch: str, cohort_size: str) -> None:
 
     values *= 1000 / white
     save("head_T1w", values)
+    save("misnamed_T1w", values, image.affine[[0, 2, 1, 3]] * [[1], [-1], [1], [1]])
     save("stripped_T1w", values * mask)
     for contrast, levels in LEVELS.items():
         save(f"stripped_{contrast}", np.tensordot(levels, [part.get_fdata() for part in found.fractions.values()], 1))
