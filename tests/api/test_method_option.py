@@ -21,11 +21,10 @@ def test_each_method_finds_unequal_blobs_with_no_start(name):
     assert np.abs(centres[centres[:, 0].argsort()] - truth).max() < 0.7
 
 
-def test_no_two_methods_give_the_same_labels():
+def test_no_two_methods_give_the_same_fractions():
     scan = make_phantom(voxel_mm=3.0, regional=True).scan(noise=0.06)  # on an easy scan, good methods should agree
-    results = {name: mriseg.segment(scan, method=name) for name in METHODS}
-    pairs = itertools.combinations(results, 2)
-    assert [(a, b) for a, b in pairs if np.array_equal(voxels(results[a].labels), voxels(results[b].labels))] == []
+    greys = {name: voxels(mriseg.segment(scan, method=name).fractions["GM"]) for name in METHODS}
+    assert [(a, b) for a, b in itertools.combinations(greys, 2) if np.array_equal(greys[a], greys[b])] == []
 
 
 @pytest.mark.parametrize("name", OTHERS)

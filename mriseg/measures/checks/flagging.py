@@ -12,7 +12,7 @@ from mriseg.measures.checks.plausibility import plausibility_flags
 from mriseg.measures.checks.unusual_anatomy import one_sided_lesion_flags, patch_flags, proportion_flags
 from mriseg.model.evidence import Evidence
 from mriseg.model.labelling import SCORE_STEPS, Classification
-from mriseg.model.lesions.predicate import Finding, are_lesions
+from mriseg.model.lesions.predicate import are_lesions
 from mriseg.model.model import Model
 from mriseg.preprocess.features import Prepared
 
@@ -39,7 +39,7 @@ def quality_flags(
     if model.has_priors:
         is_white = classification.classes == np.uint8(model.names.index("WM"))
         if evidence.lesions is not None:
-            is_white &= evidence.lesions == Finding.UNLIKE
+            is_white &= ~are_lesions(evidence.lesions)
         flags += motion_flags(prepared, is_white & (atypical < int(_PLAIN * SCORE_STEPS)))
         flags += patch_flags(prepared, atypical > SCORE_STEPS // 2)
     if evidence.lesions is not None:
