@@ -77,6 +77,10 @@ class Evidence:
         left = anatomy.left if atlas.has_midline else None
         return replace(self, regions=atlas.regions, left=left, parcels=anatomy.parcels, parcel_names=atlas.parcels)
 
+    def main_region(self, tissue: int) -> int:
+        """The index of the tissue's first region: the sulci, the cortex or the cerebral white matter."""
+        return next(index for index, region in enumerate(self.regions) if region.tissue == tissue)
+
     def values(self) -> np.ndarray:
         """(d, n) float32 intensities in a model's units, NaN where missing."""
         values = self.intensities * np.float32(1 / INTENSITY_STEPS)

@@ -47,6 +47,6 @@ def bare_white(model: Model, evidence: Evidence, classes: np.ndarray, mask: Imag
     if model.has_bright_white:
         return Bare(is_white & (evidence.priors[WM] > POSSIBLE) & within(CORTEX_MM), np.zeros_like(is_white))
     has_cortex = evidence.priors[GM] < POSSIBLE  # the brainstem and the callosum have none
-    sulci = next(index for index, region in enumerate(evidence.regions) if region.tissue == CSF)
-    outer[mask.data] = (classes == CSF) & has_cortex & (evidence.functions.regions == sulci).take(evidence.sites[CSF])
+    in_sulci = (evidence.functions.regions == evidence.main_region(CSF)).take(evidence.sites[CSF])
+    outer[mask.data] = (classes == CSF) & has_cortex & in_sulci
     return Bare(*(is_white & has_cortex & within(millimetres) for millimetres in (MEMBRANE_MM, CORTEX_MM)))

@@ -23,7 +23,7 @@ def test_a_scan_does_not_differ_from_itself_or_from_its_result(three_results, ag
 
 def test_a_known_loss_is_found_and_given_per_year(three_visits, ageing):
     for later, change in zip(ageing[1:], three_visits.change_percent[1:], strict=True):
-        assert change["brain"] == pytest.approx(true_percent(ageing[0], later, "GM", "WM"), rel=0.35)  # at 4 mm
+        assert change["brain"] == pytest.approx(true_percent(ageing[0], later, "GM", "WM"), rel=0.25)
         assert change["GM"] < 0 < change["ventricles"]
     last = three_visits.summary["visits"][2]
     assert last["years"] == pytest.approx(2, abs=0.01)
@@ -58,7 +58,7 @@ def test_the_skull_tells_a_scanners_drift_from_a_loss_of_cortex_and_no_image_sho
     found = mriseg.change(head.scan(skull=True, noise=0.01), drifted)
     later = found.summary["visits"][1]
     assert later["scanner_scale_percent"] == pytest.approx(2.01, abs=0.25)
-    assert later["change_percent"]["brain"] == pytest.approx(true_percent(head, older, "GM", "WM"), rel=0.35)  # at 4 mm
+    assert later["change_percent"]["brain"] == pytest.approx(true_percent(head, older, "GM", "WM"), rel=0.25)
     assert later["change_percent"]["GM"] == pytest.approx(true_percent(head, older, "GM"), rel=0.25)
     assert abs(later["change_percent"]["WM"]) < 0.4
     shown = nib.affines.apply_affine(found.images[0].affine, np.argwhere(voxels(found.images[0])))

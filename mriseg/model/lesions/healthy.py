@@ -64,9 +64,8 @@ def showing_contrast(looks: Mapping[int, Healthy]) -> int:
 def _healthy_look(model: Model, sample: Evidence, classes: np.ndarray, contrast: int) -> Healthy | None:
     assert sample.priors is not None
     values, regions = sample.values()[contrast], sample.functions.regions[sample.sites]
-    tissue_of = np.array([region.tissue for region in sample.regions])
-    cortex_region, *_ = np.flatnonzero(tissue_of == GM)
-    cerebral_region, *other_regions = np.flatnonzero(tissue_of == WM)
+    cortex_region, cerebral_region = sample.main_region(GM), sample.main_region(WM)
+    other_regions = (i for i, region in enumerate(sample.regions) if region.tissue == WM and i != cerebral_region)
     is_white = (sample.priors[WM] == 0) & ~np.isnan(values)
     whites = np.sort(values[is_white & (sample.priors[GM] > CLEAR_OF_GREY) & (regions[WM] == cerebral_region)])
     greys = values[(classes == GM) & (sample.priors[GM] == 0) & (regions[GM] == cortex_region) & ~np.isnan(values)]

@@ -60,9 +60,8 @@ def kinds_of(evidence: Evidence, classes: np.ndarray, looks: Mapping[int, Health
         (fluid_costs < DOUBTFUL) & (is_fluid | (fluid_costs < PRIOR_STEPS) & (white_costs > PRIOR_STEPS))
     )
     regions = evidence.functions.regions.take(evidence.sites[CSF].take(wet))
-    sulci = next(index for index, region in enumerate(evidence.regions) if region.tissue == CSF)
     is_plexus = np.array([region.looks_like == GM for region in evidence.regions])
-    kinds[wet[is_fluid[wet] & (regions != sulci) | is_plexus[regions]]] = Kind.VENTRICLE
+    kinds[wet[is_fluid[wet] & (regions != evidence.main_region(CSF)) | is_plexus[regions]]] = Kind.VENTRICLE
     return kinds
 
 
