@@ -16,7 +16,7 @@ from mriseg.resampling import along_axes
 
 DEGREE, FINE_DEGREE = 5, 7  # of the polynomial, and of that for a strong field
 STRONG_FIELD = 0.11  # standard deviation of the log gain over the brain; a 40% field has less
-MOST_RELAXATION = 100  # of a strong field's penalty
+MOST_RELAXATION = 30  # of a strong field's penalty
 ITERATIONS = 8  # at most
 SETTLED = 0.003  # a change in the log gain; well under the noise of any scan
 REGULARISATION = 1e-5  # weight of the roughness penalty, for a scan with TYPICAL_VARIATION
@@ -34,6 +34,7 @@ _TERMS = _POWERS[1:][_POWERS[1:].sum(axis=1) <= FINE_DEGREE]  # lower degrees fi
 class BiasField:
     coefficients: np.ndarray  # (d, terms) of the log field of each contrast
     offsets: np.ndarray  # (d,) constant terms, which make the log field average 0 over the brain
+    strengths: np.ndarray  # (d,) standard deviations of the log field over the brain
     levels: Levels  # of the corrected scan
     pools: Pools | None = None  # which the fit left out
 
@@ -54,14 +55,15 @@ def polynomial_gain(terms: np.ndarray, offset: float, shape: tuple[int, ...]) ->
 
 def estimate_bias_field(sample: Sample, shape: tuple[int, ...]) -> BiasField:
     """The bias field of each contrast, from a sample of a volume of this shape."""
-    if pools := find_pools(sample, _uncorrected_levels(sample)):
+    field = _estimate(sample, shape)
+    if pools := find_pools(sample, field.levels):
         pooled = (pools.distances(sample.voxels, sample.means[0]) < 0.5) & ~sample.ventricular
-        field = _estimate(replace(sample, ordinary=sample.ordinary & ~pooled), shape)
-        # Under a strong field white matter can look like a pool too, until the tissue round it has set the field.
-        corrected = sample.means[0, pooled] / field.gain(0, shape)[*sample.voxels[:, pooled]]
-        if is_wet(np.median(corrected), field.levels):
-            return replace(field, pools=pools)
-    return _estimate(sample, shape)
+        around = _estimate(replace(sample, ordinary=sample.ordinary & ~pooled), shape)
+        # In a deep shadow white matter can look like a pool too, until the tissue round it has set the field.
+        corrected = sample.means[0, pooled] / around.gain(0, shape)[*sample.voxels[:, pooled]]
+        if is_wet(np.median(corrected), around.levels):
+            return replace(around, pools=pools)
+    return field
 
 
 def _uncorrected_levels(sample: Sample) -> Levels:
@@ -69,18 +71,16 @@ def _uncorrected_levels(sample: Sample) -> Levels:
 
 
 def _estimate(sample: Sample, shape: tuple[int, ...]) -> BiasField:
-    field, strengths = _fit(sample, shape, _uncorrected_levels(sample), DEGREE, np.ones(len(sample.means)))
-    if sample.priors is None or strengths.max() <= STRONG_FIELD:
+    field = _fit(sample, shape, _uncorrected_levels(sample), DEGREE, np.ones(len(sample.means)))
+    if sample.priors is None or field.strengths.max() <= STRONG_FIELD:
         return field
     # What makes a field strong, a short wavelength at 7 T or small coils close to the head, also makes it uneven.
-    relaxations = np.clip((strengths / STRONG_FIELD) ** 8, 1, MOST_RELAXATION)
-    return _fit(sample, shape, field.levels, FINE_DEGREE, relaxations)[0]
+    relaxations = np.clip((field.strengths / STRONG_FIELD) ** 8, 1, MOST_RELAXATION)
+    return _fit(sample, shape, field.levels, FINE_DEGREE, relaxations)
 
 
-def _fit(
-    sample: Sample, shape: tuple[int, ...], levels: Levels, degree: int, relaxations: np.ndarray
-) -> tuple[BiasField, np.ndarray]:
-    """The field, starting from `levels`, and the standard deviation (d,) of its log."""
+def _fit(sample: Sample, shape: tuple[int, ...], levels: Levels, degree: int, relaxations: np.ndarray) -> BiasField:
+    """The field, starting from `levels`."""
     terms = _TERMS[_TERMS.sum(axis=1) <= degree]
     x, y, z = (table[indices] for table, indices in zip(_polynomials(shape), sample.voxels, strict=True))
     basis = x.take(terms[:, 0], axis=1) * y.take(terms[:, 1], axis=1) * z.take(terms[:, 2], axis=1)
@@ -97,7 +97,7 @@ def _fit(
         levels = find_levels(sample, np.exp(log_gains), levels.likeliest(sample.priors))
         if (log_gains - earlier).std(axis=1).max() < SETTLED:
             break
-    return BiasField(coefficients, -coefficients @ brain_mean, levels), log_gains[:, ~sample.ventricular].std(axis=1)
+    return BiasField(coefficients, -coefficients @ brain_mean, log_gains[:, ~sample.ventricular].std(axis=1), levels)
 
 
 def _polynomials(shape: tuple[int, ...]) -> list[np.ndarray]:

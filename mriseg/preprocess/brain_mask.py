@@ -1,6 +1,6 @@
 """The brain mask, and the registration of the atlas to the scan. Each is needed to refine the other."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -54,6 +54,14 @@ class Brain:
         x, y, z = ((self.affine_fit.matrix @ [*atlas_point, 1])[:3] / self.scan.magnification).round(2).tolist()
         return x, y, z
 
+    def registered_again(self, gain: np.ndarray) -> "Brain":
+        """To the scan without this bias field. The atlas takes a deep shadow for fluid, and shrinks away from it."""
+        if self.affine_fit is None or _is_partial(self.mask, self.scan, self.affine_fit):
+            return self
+        corrected = replace(self.scan, image=self.scan.image.holding(self.scan.image.data / gain))
+        warp = register_nonlinear(self.affine_fit, corrected.overview(mask=self.mask), False, TISSUE_STAGES)
+        return replace(self, warp=warp)
+
     def with_margin(self) -> np.ndarray:
         """The mask and any brain that it is known to miss, dilated by about MARGIN_MM."""
         if self.stripped and not (self.scan.content & ~self.mask).any():
@@ -94,8 +102,7 @@ def find_brain(scan: Scan, given: Image | None, mask_name: str, atlas: Atlas | N
             return Brain(scan, scan.filled_content(), True, affine_fit, warp, None, coverage)
 
     scan, mask = _cropped(scan, mask, _missed(coverage, affine_fit, scan.image))
-    expected_ml = atlas.sizes.mask_ml * np.linalg.det(affine_fit.matrix[:3, :3])
-    if given is not None and _volume_ml(mask, scan) < _PARTIAL_MASK * expected_ml:
+    if given is not None and _is_partial(mask, scan, affine_fit):
         # Register to the unmasked scan, or the whole atlas would be pulled into the partial mask.
         warp = register_nonlinear(affine_fit, overview, affine_fit.whole_head, TISSUE_STAGES)
     else:
@@ -150,6 +157,11 @@ def _register_or_refuse(atlas: Atlas, scan: Scan, overview: Overview) -> AffineF
         f"{scan.name}: no brain like the atlas's was found in it; check the image, its voxel size, and that the atlas "
         "is of its species and age."
     )
+
+
+def _is_partial(mask: np.ndarray, scan: Scan, affine_fit: AffineFit) -> bool:
+    expected_ml = affine_fit.atlas.sizes.mask_ml * np.linalg.det(affine_fit.matrix[:3, :3])
+    return bool(_volume_ml(mask, scan) < _PARTIAL_MASK * expected_ml)
 
 
 def _volume_ml(mask: np.ndarray, scan: Scan) -> float:

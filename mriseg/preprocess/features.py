@@ -7,7 +7,7 @@ import numpy as np
 
 from mriseg.parallel import in_parallel
 from mriseg.preprocess.anatomy import Anatomy, carry_anatomy
-from mriseg.preprocess.bias_field import BiasField, estimate_bias_field
+from mriseg.preprocess.bias_field import STRONG_FIELD, BiasField, estimate_bias_field
 from mriseg.preprocess.brain_mask import Brain
 from mriseg.preprocess.contrast_weights import weigh_contrasts
 from mriseg.preprocess.denoising import denoise
@@ -51,8 +51,10 @@ def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> P
         return motion, resampled(other, motion, mask.holding(shown))
 
     motions, volumes = zip((np.eye(4), first.image.data), *in_parallel(coregistered, others), strict=True)
-    sample = draw_sample([*volumes], mask, brain.atlas, brain.warp, rng, has_dark_fluid=first.has_dark_fluid)
-    bias_field = estimate_bias_field(sample, mask.shape)
+    sample, bias_field = _shading(brain, volumes, rng)
+    if brain.atlas and bias_field.strengths[0] > STRONG_FIELD:
+        brain = brain.registered_again(bias_field.gain(0, mask.shape))
+        sample, bias_field = _shading(brain, volumes, rng)
     levels = bias_field.levels
     units = np.abs(levels.centres[1:]).mean(axis=0)
     zeros = np.array([scan.zero for scan in (first, *others)])
@@ -90,3 +92,9 @@ def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> P
         if pools := bias_field.pools:
             anatomy = anatomy.with_pools(pools.distances(np.argwhere(brain.mask).T, first.image.data[brain.mask]))
     return Prepared(brain, values, anatomy, units, zeros, contrast_weights, shown, images, sample, bias_field, motions)
+
+
+def _shading(brain: Brain, volumes: Sequence[np.ndarray], rng: np.random.Generator) -> tuple[Sample, BiasField]:
+    mask = brain.scan.image.holding(brain.mask)
+    sample = draw_sample([*volumes], mask, brain.atlas, brain.warp, rng, has_dark_fluid=brain.scan.has_dark_fluid)
+    return sample, estimate_bias_field(sample, mask.shape)

@@ -15,6 +15,7 @@ from mriseg.resampling import blur
 BLOCKS = 13  # along each axis of the brain, so that a block is wider than the cortex is thick
 FEWEST_IN_BLOCK = 12  # sampled voxels
 FEWEST_BLOCKS = 4  # about 7 mL of an adult's brain
+SURROUND_BLOCKS = 2.0  # sigma of the neighbourhood that shows the shading
 FLATNESS = 0.3  # of the median block's relative variation; a pool has less
 WETNESS = 0.35  # of the way from tissue to fluid; a pool lies further, though it may hold protein or blood
 DISTINCT = 0.25  # of tissue's intensity; fluid that differs by less, as on PDw, cannot be known by its level
@@ -23,21 +24,21 @@ MOST_EXPECTED = 0.25  # the atlas's mean probability of fluid in a block, above 
 
 @dataclass(frozen=True, eq=False)
 class Pools:
-    """`levels` (BLOCKS ** 3,) is the uncorrected intensity of the pool in or beside each block, or NaN."""
+    """Uncorrected intensities (BLOCKS ** 3,): the `levels` of the pool in or beside each block, or NaN, and `greys`."""
 
     corner: np.ndarray
     extent: np.ndarray
     levels: np.ndarray
-    grey: float
+    greys: np.ndarray
 
     def distances(self, voxels: np.ndarray, values: np.ndarray) -> np.ndarray:
         """(n,) of `values` from their pool's level, where grey matter is 1 away; NaN far from any pool."""
-        level = self.levels[_blocks(voxels, self.corner, self.extent)]
-        return np.abs((values - level) / (self.grey - level))
+        blocks = _blocks(voxels, self.corner, self.extent)
+        return np.abs((values - self.levels[blocks]) / (self.greys - self.levels)[blocks])
 
 
 def find_pools(sample: Sample, levels: Levels) -> Pools | None:
-    """Those that the uncorrected scan seems to have."""
+    """Those that the scan seems to have. `levels` are the corrected scan's."""
     if sample.priors is None:
         return None
     grey = float(levels.centres[GM, 0])
@@ -54,12 +55,20 @@ def find_pools(sample: Sample, levels: Levels) -> Pools | None:
     # Dark fluid has as much noise as tissue has.
     variations = np.sqrt(np.maximum(squares - means**2, 0)) / np.maximum(np.abs(means), abs(grey) / 2 + 1e-30)
     flat = filled & (variations < FLATNESS * np.median(variations[filled]))
-    pools = flat & is_wet(means, levels) & (expected < MOST_EXPECTED)
+    # The folded brain round a block shows its gain, which a fitted field would take from the pool itself.
+    gains = _mean_nearby(means, filled & np.isnan(_mean_nearby(means, flat, 0.5)), SURROUND_BLOCKS)
+    gains /= np.nanmedian(gains[filled])
+    pools = flat & is_wet(means / gains, levels) & (expected < MOST_EXPECTED)
     if np.count_nonzero(pools) < FEWEST_BLOCKS:
         return None
     # A pool's edge lies in the blocks round those that it fills.
-    near, total = blur(np.array([pools, pools * means], np.float32).reshape(2, *(BLOCKS,) * 3), 1.0).reshape(2, -1)
-    return Pools(corner, extent, total / np.where(near > 0.01, near, np.nan), grey)
+    return Pools(corner, extent, _mean_nearby(means, pools, 1.0), grey * gains)
+
+
+def _mean_nearby(values: np.ndarray, chosen: np.ndarray, sigma: float) -> np.ndarray:
+    """For each block, of the `chosen` ones; NaN where none is near."""
+    near, total = blur(np.array([chosen, chosen * values], np.float32).reshape(2, *(BLOCKS,) * 3), sigma).reshape(2, -1)
+    return total / np.where(near > 0.01, near, np.nan)
 
 
 def is_wet(values: np.ndarray, levels: Levels) -> np.ndarray:

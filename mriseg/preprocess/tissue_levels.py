@@ -83,7 +83,7 @@ def find_levels(sample: Sample, gains: np.ndarray, tissue: np.ndarray) -> Levels
         members &= roughness <= median(roughness[members])
     parenchyma = unmixed[1] | unmixed[2]
     noise = np.array([robust_deviation(residuals[parenchyma]) for residuals in sample.grain / gains])
-    unmixed[0] = _pure_csf(values, _csf_candidates(sample, usable), parenchyma, noise)
+    unmixed[0] = _pure_csf(values, _csf_candidates(sample, usable), unmixed[1:], noise)
 
     centres = np.array([[median(contrast[members]) for contrast in values] for members in unmixed], np.float32)
     offsets = values - centres[:, :, None]
@@ -104,15 +104,17 @@ def _csf_candidates(sample: Sample, usable: np.ndarray) -> np.ndarray:
     return usable
 
 
-def _pure_csf(values: np.ndarray, candidates: np.ndarray, parenchyma: np.ndarray, noise: np.ndarray) -> np.ndarray:
+def _pure_csf(values: np.ndarray, candidates: np.ndarray, solids: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """(n,) the candidates least like tissue, and those within noise of them. Most CSF has partial volume."""
     indices = np.flatnonzero(candidates)
-    tissue = np.array([median(contrast[parenchyma]) or 1 for contrast in values])
+    # Half-way between grey and white matter, so that the white walls of narrow ventricles cannot pass for the fluid.
+    tissue = np.array([sum(median(contrast[members]) for members in solids) / 2 or 1 for contrast in values])
     offsets = values[:, indices] / tissue[:, None] - 1
     # The first contrast decides, unless it shows CSF poorly and another that covers the ventricles is better.
-    mean_offsets = np.nan_to_num(offsets.mean(axis=1))
-    best = int(np.abs(mean_offsets).argmax()) if abs(mean_offsets[0]) < _DISTINCT_CSF else 0
-    purity = np.nan_to_num(offsets[best]) * np.sign(mean_offsets[best])
+    tails = np.nan_to_num(np.quantile(offsets, [PURE_CSF_FRACTION / 2, 1 - PURE_CSF_FRACTION / 2], axis=1))
+    reaches = np.where(-tails[0] > tails[1], *tails)
+    best = int(np.abs(reaches).argmax()) if abs(reaches[0]) < _DISTINCT_CSF else 0
+    purity = np.nan_to_num(offsets[best]) * np.sign(reaches[best])
     # Three standard deviations of a 27-voxel mean, which has a fifth of one voxel's noise.
     tolerance = 3 * noise[best] / abs(tissue[best]) / 5
     pure = np.zeros_like(candidates)

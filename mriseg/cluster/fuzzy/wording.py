@@ -64,7 +64,7 @@ def name_levels(memberships: Memberships, feature: int, vocabulary: Vocabulary =
 
 def format_range(low: float, high: float) -> str:
     """Two ends rounded to the second digit of their difference, such as '880 to 1130'."""
-    decimals = 1 - int(np.floor(np.log10(high - low)))
+    decimals = 1 - int(np.floor(np.log10(high - low or abs(high) or 1)))
     return " to ".join(f"{round(end, decimals):z.{max(decimals, 0)}f}" for end in (low, high))
 
 
