@@ -7,6 +7,7 @@ from mriseg.errors import SegmentationError
 from mriseg.flags import Code, Flag
 from mriseg.preprocess.features import Prepared
 from mriseg.preprocess.sharpness import border_slope, read_beside
+from mriseg.preprocess.tissue_levels import robust_deviation
 from mriseg.resampling import Image
 
 QUALITY = {
@@ -22,10 +23,11 @@ _VOXELS = 12_000  # of the sample; enough for a mean
 # half maximum, as in PET, leaves 0.1.
 _LEAST_DETAIL, _LEAST_DETAIL_OF_UPTAKE = 0.115, 0.25
 _UPTAKE = 1.8  # grey over white matter in maps of metabolism or flow; in MRI only a sharp double inversion has as much
-# Ripples in white matter, as shares of the grey-white difference and of the largest one, whose edges the ghosts copy.
-_MOST_RIPPLE, _MOST_GHOSTING = 0.14, 0.047
-_THICK_SLICE_MM = 2.0  # thicker slices mix other tissue into white matter, which ripples too
+# Curvature within white matter, over that of the whole brain. Vessels and fibres give a still head up to 0.4.
+_MOST_GHOSTING = 0.45
+_THICK_SLICE = 2  # times the finest spacing
 _LEAST_WHITE_VOXELS = 300
+_DIAGONALS = np.array([[1, 1, 1], [-1, 1, 1], [1, -1, 1], [1, 1, -1]])
 
 
 def quality_numbers(prepared: Prepared) -> dict[str, float | None]:
@@ -46,8 +48,8 @@ def require_detail(prepared: Prepared) -> None:
     sample, image = prepared.sample, prepared.brain.scan.image
     if sample.priors is None:
         return
-    voxels, offsets = sample.voxels[:, sample.inner & ~sample.ventricular], _offsets(image)
-    voxels = _amid(prepared.brain.mask, voxels[:, :: voxels.shape[1] // _VOXELS + 1], 2 * offsets)
+    offsets = _offsets(image)[_fine_axes(image)]
+    voxels = _brain_voxels(prepared, 2 * offsets)
     if voxels.shape[1] < _LEAST_WHITE_VOXELS:
         return
     near, far = (np.square(_curvatures(image, voxels, reach * offsets)).mean(axis=1) for reach in (1, 2))
@@ -63,30 +65,46 @@ def require_detail(prepared: Prepared) -> None:
 def motion_flags(prepared: Prepared, plain_white: np.ndarray) -> list[Flag]:
     """Motion spreads ghosts of every edge through white matter, which is otherwise flat.
 
-    `plain_white` (n,) leaves lesions out. Noise is as rough between neighbours as further apart, and ripples are not.
+    The ghosts are as strong as the edges that they copy, whatever the contrast. `plain_white` (n,) leaves lesions out.
     """
-    image, sample = prepared.brain.scan.image, prepared.sample
-    offsets = _offsets(image)
-    axes = offsets.diagonal() > 1
-    if image.spacing.max() >= _THICK_SLICE_MM or not axes.any():
+    mask, sample = prepared.mask, prepared.sample
+    corrected, white = mask.holding(np.zeros(mask.shape, np.float32)), np.zeros_like(mask.data)
+    corrected.data[prepared.shown], white[mask.data] = prepared.images[0], plain_white
+    offsets = _offsets(mask)
+    in_white = sample.voxels[:, plain_white[sample.rows] & ~sample.ventricular]
+    in_white = _amid(white, in_white, np.vstack([offsets, 2 * offsets, _DIAGONALS @ offsets]))
+    if in_white.shape[1] < _LEAST_WHITE_VOXELS:
         return []
-    white = np.zeros_like(prepared.brain.mask)
-    white[prepared.brain.mask] = plain_white
-    voxels = sample.voxels[:, plain_white[sample.rows] & ~sample.ventricular]
-    voxels = _amid(white, voxels, np.vstack([offsets, 2 * offsets]))
-    if voxels.shape[1] < _LEAST_WHITE_VOXELS:
-        return []
-    near, far = (_deviations(_curvatures(image, voxels, steps[axes])) for steps in (np.eye(3, dtype=int), offsets))
-    ripple = np.sqrt(max((far**2 - near**2).min(), 0))
-    levels = prepared.bias_field.levels.centres[:, 0]
-    step = abs(levels[WM] - levels[GM])
-    if ripple < max(_MOST_RIPPLE * step, _MOST_GHOSTING * np.ptp(levels)):
+    axes, noise = _fine_axes(mask), float(prepared.bias_field.levels.noise[0])
+    in_brain, ghosting = _brain_voxels(prepared, 2 * offsets), 0.0
+    for axis in axes:
+        # Averaged across the axis, which leaves a ripple and little of the noise.
+        across = np.eye(3, dtype=int)[axes[axes != axis]]
+        shifts = np.vstack([np.zeros(3, int), across, -across])
+        ripples, edges = (
+            np.mean([_curvatures(corrected, voxels + shift[:, None], offsets[[axis]]) for shift in shifts], axis=0)
+            for voxels in (in_white, in_brain)
+        )
+        of_noise = 6 * noise**2 / len(shifts)  # the variance that it gives them
+        ghosting = max(ghosting, (robust_deviation(ripples) ** 2 - of_noise) / (edges.var() or np.inf))
+    if ghosting < _MOST_GHOSTING**2:
         return []
     sentence = (
-        f"Ripples run through the white matter, at {ripple / step:.0%} of its difference from grey, as when the head "
-        "moves; its border with the cortex is unreliable."
+        f"Ripples run through the white matter, {np.sqrt(ghosting):.0%} as strong as the brain's own edges, as when the "
+        "head moves; its border with the cortex is unreliable."
     )
     return [Flag(Code.MOTION, sentence)]
+
+
+def _fine_axes(image: Image) -> np.ndarray:
+    """Across thick slices, even a smooth image seems to have detail."""
+    return np.flatnonzero(image.spacing <= _THICK_SLICE * image.spacing.min())
+
+
+def _brain_voxels(prepared: Prepared, offsets: np.ndarray) -> np.ndarray:
+    """(3, n) some of the sample's, that have the brain at each offset."""
+    voxels = prepared.sample.voxels[:, prepared.sample.inner & ~prepared.sample.ventricular]
+    return _amid(prepared.brain.mask, voxels[:, :: voxels.shape[1] // _VOXELS + 1], offsets)
 
 
 def _offsets(image: Image) -> np.ndarray:
@@ -103,12 +121,7 @@ def _amid(mask: np.ndarray, voxels: np.ndarray, offsets: np.ndarray) -> np.ndarr
 
 def _curvatures(image: Image, voxels: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """(offsets, n) second differences."""
-    twice = 2 * image.data[tuple(voxels)].astype(float)
+    twice = 2 * read_beside(image.data, voxels, np.zeros(3, int)).astype(float)
     return np.array(
         [read_beside(image.data, voxels, each) + read_beside(image.data, voxels, -each) - twice for each in offsets]
     )
-
-
-def _deviations(curvatures: np.ndarray) -> np.ndarray:
-    """Of one voxel, for each row. The largest tenth is left out, for vessels; the factor is that of Gaussian noise."""
-    return 0.62 * np.sort(np.abs(curvatures), axis=1)[:, : int(0.9 * curvatures.shape[1])].mean(axis=1)
