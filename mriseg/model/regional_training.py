@@ -17,7 +17,6 @@ from mriseg.model.model import INTENSITY_STEPS, NARROWEST, Model
 from mriseg.parallel import in_chunks, in_parallel
 from mriseg.preprocess.anatomy import Anatomy, voxel_numbers
 from mriseg.preprocess.features import Prepared
-from mriseg.preprocess.sharpness import border_slope
 from mriseg.preprocess.voxel_sample import neighbour_steps, stratified_draw
 from mriseg.resampling import bounding_box
 
@@ -31,12 +30,12 @@ COMPACT_SCALE = 0.5  # on that, and on the radius, in a compact region
 CORE_SHARE = 200  # out of 255; a compact region's core has more of its tissue than this
 PRIOR_POWER = 0.12  # the prior only breaks ties here, or the maps would learn the atlas's errors
 UNLIKELY = 3.0  # minus log prior; a lesion that looks grey, where there is hardly any, must not teach the cortex
-FLUID_REACH = 3.0  # on T1w, fluid lies up to this many times as far from grey matter as white does
+USUAL_REACH, MOST_T1_REACH = 1.5, 3.0  # on T1w, fluid lies this many times as far from grey matter as white does
 OUTLIER_WIDTHS = 3.0  # a voxel this far from its centre counts for a quarter
 PURITY_POWER = 4  # on the share of a voxel's nearest neighbours that are of its tissue
 WIDTH_POOLING = 0.5  # how far, in logs, a region's width moves towards that of the main tissues
-SHARP = 0.45  # of the grey-white difference, in a millimetre of their border; a sharp 1 mm scan has as much
-MOST_BLUR, MOST_NOISE = 1.6, 0.5  # beyond these, too few voxels would be left to learn from
+CORE_MM = 2.5  # a blur of the usual kinds reaches no further into white matter
+FOLD_MM, THICKEST_MM = 2.2, 5.5  # slices thicker than a fold's layers have few pure voxels, and at last no fewer
 WIDENING = 1.8  # the maps see the purest voxels, and the rest of a tissue varies more
 
 
@@ -59,8 +58,9 @@ class _Sample:
     anatomy: Anatomy
     values: np.ndarray  # (d, m)
     neighbours: np.ndarray  # (6, d, m) their values
+    further: np.ndarray  # (6, d, m) the values CORE_MM away
     subsets: np.ndarray  # (m,) which map each trains
-    blur: float  # the width of the scan's borders over that of a sharp scan's; at least 1
+    thickness: float  # by which the slices exceed FOLD_MM, as a share of it
 
 
 def with_regional_maps(model: Model, prepared: Prepared, n_maps: int, rng: np.random.Generator) -> Model:
@@ -86,21 +86,25 @@ def _draw(prepared: Prepared, anatomy: Anatomy, n_maps: int, rng: np.random.Gene
         if region.compact or region.tissue == CSF:
             chosen[stratified_draw(extent.voxels, SMALL_SAMPLE_SIZE, rng)] = True
     voxels = np.flatnonzero(chosen)
-    # Across thick slices too: a voxel is pure only if the same tissue lies above and below it.
-    steps = np.maximum(neighbour_steps(mask), np.array(mask.shape) > 4) * [mask.data[0].size, mask.shape[2], 1]
-    around = np.flatnonzero(mask.data)[voxels] + np.concatenate([steps, -steps])[:, None]
-    neighbours = voxel_numbers(mask.data).take(around, mode="clip")
+    numbers, places = voxel_numbers(mask.data), np.flatnonzero(mask.data)[voxels]
+
+    def around(steps: np.ndarray) -> np.ndarray:
+        # Across thick slices too: a voxel is pure only if the same tissue lies above and below it.
+        steps = np.maximum(steps, 1) * (np.array(mask.shape) > 4) * [mask.data[0].size, mask.shape[2], 1]
+        return numbers.take(places + np.concatenate([steps, -steps])[:, None], mode="clip")
+
+    neighbours, further = around(neighbour_steps(mask)), around(np.rint(CORE_MM / mask.spacing).astype(int))
     inner = neighbours.min(axis=0) >= 0
-    voxels, neighbours = voxels[inner], neighbours[:, inner]
-    values = prepared.values.take(voxels, axis=1), prepared.values.take(neighbours, axis=1).swapaxes(0, 1)
-    return _Sample(anatomy.of(voxels), *values, _subsets(anatomy, n_maps)[anatomy.cells[voxels]], _blur(prepared))
-
-
-def _blur(prepared: Prepared) -> float:
-    """Denoising blurs too, the more as the noise nears the difference between grey and white matter."""
-    levels = prepared.bias_field.levels
-    noisiness = min(float(levels.noise[0] / (abs(levels.centres[WM, 0] - levels.centres[GM, 0]) or np.inf)), MOST_NOISE)
-    return max(min(SHARP / (border_slope(prepared) or SHARP), MOST_BLUR) * (1 + noisiness), 1)
+    voxels, rings = voxels[inner], (neighbours, np.where(further < 0, neighbours, further))
+    near_values, further_values = (prepared.values.take(ring[:, inner], axis=1).swapaxes(0, 1) for ring in rings)
+    return _Sample(
+        anatomy.of(voxels),
+        prepared.values.take(voxels, axis=1),
+        near_values,
+        further_values,
+        _subsets(anatomy, n_maps)[anatomy.cells[voxels]],
+        float(np.clip(mask.spacing.max(), FOLD_MM, THICKEST_MM)) / FOLD_MM - 1,
+    )
 
 
 def _subsets(anatomy: Anatomy, n_maps: int) -> np.ndarray:
@@ -132,9 +136,7 @@ def _assign(model: Model, sample: _Sample, epoch: Epoch) -> tuple[np.ndarray, np
     functions, sites = locate(model, sample.anatomy, sample.values)
     by_anatomy = np.array([region.compact or region.looks_like is not None for region in sample.anatomy.atlas.regions])
     regions, weights = np.empty(sites.shape[1], np.int16), np.empty(sites.shape[1], np.float32)
-    # Blur mixes fluid into grey matter that looks pure, and grey matter into white, so each is only pulled one way.
-    blur = sample.blur if epoch.thin_csf_power > 1 else 1
-    pulls = (GM, CSF, epoch.thin_csf_power * _pull_of_fluid(model) * blur), (WM, GM, blur**2)
+    pulls = _pulls(model, sample, epoch)
 
     def fill(part: slice) -> None:
         values, own_sites = sample.values[:, part], sites[:, part].astype(np.intp)
@@ -154,7 +156,10 @@ def _assign(model: Model, sample: _Sample, epoch: Epoch) -> tuple[np.ndarray, np
             towards = precisions * (centres[:, neighbour] - centres[:, tissue])
             is_pulled = (towards * np.nan_to_num(values - centres[:, tissue])).sum(axis=0) > 0
             typicality[is_pulled & (tissues == tissue)] **= power
-        alike = [truest(fits_of(other) + log_priors) == tissues for other in sample.neighbours[:, :, part]]
+        # White matter is thick enough to be learnt from its core, which looks the same however blurred the scan is.
+        has_core = (tissues == WM) & ~by_anatomy[regions[part]]
+        ring = np.where(has_core, sample.further[:, :, part], sample.neighbours[:, :, part])
+        alike = [truest(fits_of(other) + log_priors) == tissues for other in ring]
         # A lesion is white matter by its prior alone, and must not teach the maps how white matter looks.
         trusted = by_anatomy[regions[part]] | (truest(fits) == tissues)
         trusted &= sample.anatomy.priors[:, part][tissues, each] <= UNLIKELY * PRIOR_STEPS
@@ -164,10 +169,16 @@ def _assign(model: Model, sample: _Sample, epoch: Epoch) -> tuple[np.ndarray, np
     return regions, weights
 
 
-def _pull_of_fluid(model: Model) -> float:
-    """How many times further than on T1w a layer of fluid moves grey matter, as it does on T2w. At least 1."""
+def _pulls(model: Model, sample: _Sample, epoch: Epoch) -> list[tuple[int, int, float]]:
+    """Each tissue that partial volume pulls only one way, what pulls it, and the power on such voxels' weights.
+
+    Fluid too thin to see pulls the cortex, the more as it differs from tissue. Thick slices hide more of it, and also
+    mix the cortex into white matter that looks pure.
+    """
     fluid, grey, white = model.centres[:3] / model.noise
-    return max(float(np.linalg.norm(fluid - grey) / np.linalg.norm(white - grey)) / FLUID_REACH, 1)
+    reach = float(np.linalg.norm(fluid - grey) / np.linalg.norm(white - grey))
+    blur = 1 + sample.thickness * min(reach / USUAL_REACH, 1.2) * (epoch.thin_csf_power > 1)
+    return [(GM, CSF, epoch.thin_csf_power * max(reach / MOST_T1_REACH, 1) * blur**0.5), (WM, GM, blur**2.5)]
 
 
 def _trained(

@@ -35,7 +35,7 @@ def test_a_poor_t2_does_no_harm(phantom, t1_result, further):
     result = mriseg.segment([phantom.scan("T1w"), further(phantom)])
     alone, together = phantom.dice(t1_result.labels), phantom.dice(result.labels)
     assert all(together[tissue] > alone[tissue] - 0.002 for tissue in alone), (alone, together)
-    assert result.volumes_ml == pytest.approx(t1_result.volumes_ml, rel=0.015)
+    assert result.volumes_ml == pytest.approx(t1_result.volumes_ml, rel=0.01)
     assert result.model.contrasts == ("T1w", "T2w")
     assert result.flags == []
 

@@ -33,7 +33,7 @@ def test_noisy_shaded_scans_pass_the_accuracy_gate(number):
     person = make_phantom(person=number)
     result = mriseg.segment(person.scan(noise=0.07, shading=0.4, seed=number))
     assert min(person.dice(result.labels).values()) > 0.945
-    assert result.volumes_ml == pytest.approx(person.volumes_ml, rel=0.02)
+    assert result.volumes_ml == pytest.approx(person.volumes_ml, rel=0.015)
     assert result.flags == []
 
 
@@ -75,7 +75,7 @@ def test_noise_that_fills_the_skull_too_is_not_called_brain(phantom):
     assert_tissues_found(phantom, result, 0.92, 0.03)
 
 
-@pytest.mark.parametrize(("contrast", "least_dice", "volume_error"), [("T2w", 0.95, 0.015), ("FLAIR", 0.89, 0.085)])
+@pytest.mark.parametrize(("contrast", "least_dice", "volume_error"), [("T2w", 0.95, 0.015), ("FLAIR", 0.89, 0.07)])
 def test_a_head_of_another_contrast_alone(phantom, contrast, least_dice, volume_error):
     result = mriseg.segment(phantom.scan(contrast, skull=True))
     assert_tissues_found(phantom, result, least_dice, volume_error)

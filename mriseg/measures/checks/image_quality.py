@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from mriseg.atlas.atlas import GM, WM
+from mriseg.atlas.atlas import CSF, GM, WM
 from mriseg.errors import SegmentationError
 from mriseg.flags import Code, Flag
 from mriseg.preprocess.features import Prepared
-from mriseg.preprocess.sharpness import border_slope, read_beside
 from mriseg.preprocess.tissue_levels import robust_deviation
 from mriseg.resampling import Image
 
@@ -18,6 +17,7 @@ QUALITY = {
 }
 
 _REACH_MM = 1.7  # at least, to the voxels that show detail finer than a gyrus
+_BORDER = 0.2  # of the grey-white difference, either side of half-way
 _VOXELS = 12_000  # of the sample; enough for a mean
 # Curvature over that reach against twice that reach is 1/2 at sharp edges and 1/16 in a smooth image. A blur of 6 mm at
 # half maximum, as in PET, leaves 0.1.
@@ -34,7 +34,7 @@ def quality_numbers(prepared: Prepared) -> dict[str, float | None]:
     """Each of QUALITY."""
     brain, levels = prepared.brain, prepared.bias_field.levels
     unit, step = float(prepared.units[0]), abs(float(levels.centres[WM, 0] - levels.centres[GM, 0]))
-    slope = border_slope(prepared)
+    slope = _border_slope(prepared)
     return {
         "noise": float(levels.noise[0]) / unit,
         "grey_white_contrast": step / unit,
@@ -90,8 +90,8 @@ def motion_flags(prepared: Prepared, plain_white: np.ndarray) -> list[Flag]:
     if ghosting < _MOST_GHOSTING**2:
         return []
     sentence = (
-        f"Ripples run through the white matter, {np.sqrt(ghosting):.0%} as strong as the brain's own edges, as when the "
-        "head moves; its border with the cortex is unreliable."
+        f"Ripples run through the white matter, {np.sqrt(ghosting):.0%} as strong as the brain's own edges, as when "
+        "the head moves; its border with the cortex is unreliable."
     )
     return [Flag(Code.MOTION, sentence)]
 
@@ -115,13 +115,36 @@ def _offsets(image: Image) -> np.ndarray:
 def _amid(mask: np.ndarray, voxels: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The voxels that have the mask at each offset, on both sides."""
     for offset in (*offsets, *-offsets):
-        voxels = voxels[:, read_beside(mask, voxels, offset)]
+        voxels = voxels[:, _read_beside(mask, voxels, offset)]
     return voxels
 
 
 def _curvatures(image: Image, voxels: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """(offsets, n) second differences."""
-    twice = 2 * read_beside(image.data, voxels, np.zeros(3, int)).astype(float)
+    twice = 2 * _read_beside(image.data, voxels, np.zeros(3, int)).astype(float)
     return np.array(
-        [read_beside(image.data, voxels, each) + read_beside(image.data, voxels, -each) - twice for each in offsets]
+        [_read_beside(image.data, voxels, each) + _read_beside(image.data, voxels, -each) - twice for each in offsets]
     )
+
+
+def _border_slope(prepared: Prepared) -> float | None:
+    """The share of the grey-white difference by which intensity changes in a millimetre, at their border."""
+    sample, levels, image = prepared.sample, prepared.bias_field.levels, prepared.brain.scan.image
+    step = abs(float(levels.centres[WM, 0] - levels.centres[GM, 0]))
+    from_half_way = (levels.misses[GM, 0] + levels.misses[WM, 0]) / 2 * levels.spreads[0]
+    border = (np.abs(from_half_way) < _BORDER * step) & sample.inner & sample.ordinary & ~sample.ventricular
+    if sample.priors is not None:  # in some contrasts, the border with fluid passes through the same intensity
+        border &= sample.priors[WM] > sample.priors[CSF]
+    if not border.any():
+        return None
+    voxels, squares = sample.voxels[:, border], np.zeros(np.count_nonzero(border))
+    for offset, spacing, size in zip(np.eye(3, dtype=int), image.spacing, image.shape, strict=True):
+        if size > 2:
+            change = _read_beside(image.data, voxels, offset) - _read_beside(image.data, voxels, -offset)
+            squares += (change**2 - 2 * levels.noise[0] ** 2) / (2 * spacing) ** 2
+    return float(np.sqrt(max(np.median(squares), 0))) / step
+
+
+def _read_beside(volume: np.ndarray, voxels: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """(n,) the values at `offset` (3,) from each of `voxels` (3, n)."""
+    return volume.take(np.ravel_multi_index(tuple(voxels + offset[:, None]), volume.shape, mode="clip"))
