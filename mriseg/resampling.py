@@ -1,4 +1,4 @@
-"""Smoothing, resizing and interpolating volumes. Leading axes beyond the last three are channels."""
+"""Smoothing, resizing, dilating and interpolating volumes. Leading axes beyond the last three are channels."""
 
 import itertools
 from collections.abc import Sequence
@@ -183,6 +183,18 @@ def sides(axis: int, step: int = 1) -> tuple[Box, Box]:
     """Two slices of a volume that pair each voxel with the one `step` further along `axis`."""
     before = (slice(None),) * axis
     return (*before, slice(None, -step)), (*before, slice(step, None))
+
+
+def grow_region(seed: np.ndarray, allowed: np.ndarray, steps: int | np.ndarray) -> np.ndarray:
+    """Dilate `seed` by so many voxels, or so many (3,) along each axis, 6-connected, without leaving `allowed`."""
+    # Our own: a library's dilation would add 0.1 s or more to a run (docs/figures.md).
+    for step in range(np.max(steps)):
+        dilated = seed.copy()
+        for low, high in map(sides, np.flatnonzero(np.broadcast_to(steps, 3) > step).tolist()):
+            dilated[low] |= seed[high]
+            dilated[high] |= seed[low]
+        seed = dilated & allowed
+    return seed
 
 
 def within(points: np.ndarray, shape: Sequence[int]) -> np.ndarray:

@@ -15,8 +15,7 @@ import sys
 import numpy as np
 
 from mriseg.preprocess.registration.nonlinear import TISSUE_STAGES, Warp, register_stage
-from mriseg.preprocess.skull_stripping import grow_region
-from mriseg.resampling import Image, blur, interpolate
+from mriseg.resampling import Image, blur, grow_region, interpolate
 
 LIBRARIES = ("ours", "SciPy", "scikit-image", "SimpleITK")
 GRID = (110, 130, 110)  # a brain at 1.5 mm, as in skull stripping

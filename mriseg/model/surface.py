@@ -10,8 +10,7 @@ import numpy as np
 from mriseg.atlas.atlas import CSF, GM, PRIOR_STEPS, WM
 from mriseg.model.evidence import NEVER, Evidence
 from mriseg.model.model import Model
-from mriseg.preprocess.skull_stripping import grow_region
-from mriseg.resampling import Image
+from mriseg.resampling import Image, grow_region
 
 MEMBRANE_MM, CORTEX_MM = 1.0, 2.0  # the cortex is seldom thinner
 POSSIBLE = 2 * PRIOR_STEPS  # minus the log of a prior

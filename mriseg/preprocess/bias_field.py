@@ -12,7 +12,7 @@ from numpy.polynomial.legendre import legvander
 from mriseg.preprocess.pools import Pools, find_pools, is_wet
 from mriseg.preprocess.tissue_levels import Levels, find_levels, initial_labels
 from mriseg.preprocess.voxel_sample import Sample
-from mriseg.resampling import along_axes
+from mriseg.resampling import Image, along_axes, blur
 
 DEGREE, FINE_DEGREE = 5, 7  # of the polynomial, and of that for a strong field
 STRONG_FIELD = 0.11  # standard deviation of the log gain over the brain; a 40% field has less
@@ -26,6 +26,9 @@ MAX_LOG_GAIN = 1.5  # polynomials diverge outside the brain, so the field is cli
 _MAX_RELATIVE_VARIATION = 3  # times the typical; the penalty grows no further
 _OUTLIER_SCALE = 2  # standard deviations from its tissue's mean at which a voxel has a quarter of the weight
 _MIN_VOXELS_PER_TERM = 10  # with fewer, the field is left flat
+_COARSE_VOXELS = 40  # along the box's longest side, for carrying the field outwards
+_NEAR_BLUR, _FAR_BLUR = 1, 6  # in those voxels
+_FAR_WEIGHT = 1e-2  # the far blur counts only where the near one has no brain
 _POWERS = np.array(sorted(itertools.product(range(FINE_DEGREE + 1), repeat=3), key=sum))
 _TERMS = _POWERS[1:][_POWERS[1:].sum(axis=1) <= FINE_DEGREE]  # lower degrees first
 
@@ -51,6 +54,19 @@ def polynomial_gain(terms: np.ndarray, offset: float, shape: tuple[int, ...]) ->
     field = along_axes(coefficients, _polynomials(shape))
     np.clip(field, -MAX_LOG_GAIN, MAX_LOG_GAIN, out=field)
     return np.exp(field, out=field)
+
+
+def carried_outwards(gain: np.ndarray, brain: Image) -> Image:
+    """A coarse, wider image of the gain of the brain nearby. Beyond the `brain`, a polynomial runs wild."""
+    coarse_mm = float((brain.spacing * brain.shape).max()) / _COARSE_VOXELS
+    known = brain.holding(np.array([gain * brain.data, brain.data])).coarsened(coarse_mm)
+    margin = 2 * _FAR_BLUR
+    padded = np.pad(known.data, [(0, 0)] + [(margin, margin)] * 3)
+    total, weight = blur(padded, _NEAR_BLUR) + np.float32(_FAR_WEIGHT) * blur(padded, _FAR_BLUR)
+    shift = np.eye(4)
+    shift[:3, 3] = -margin
+    tiny = np.float32(1e-7)  # far from the brain, the gain returns to 1
+    return Image((total + tiny) / (weight + tiny), known.affine @ shift)
 
 
 def estimate_bias_field(sample: Sample, shape: tuple[int, ...]) -> BiasField:

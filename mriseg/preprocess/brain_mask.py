@@ -8,6 +8,7 @@ from mriseg.atlas.atlas import Atlas
 from mriseg.errors import InputError, SegmentationError
 from mriseg.flags import format_ml
 from mriseg.parallel import side_by_side
+from mriseg.preprocess.bright_voids import with_dark_voids
 from mriseg.preprocess.coverage import Cause, Coverage, find_coverage
 from mriseg.preprocess.loose_stripping import closer_mask
 from mriseg.preprocess.registration.affine import AffineFit, register_affine
@@ -16,7 +17,7 @@ from mriseg.preprocess.registration.linear import Overview
 from mriseg.preprocess.registration.nonlinear import SKULL_STRIPPING_STAGES, TISSUE_STAGES, Warp, register_nonlinear
 from mriseg.preprocess.scan import LARGEST_STRIPPED_ML, Scan, in_working_order, magnified
 from mriseg.preprocess.skull_in_slice import shows_skull
-from mriseg.preprocess.skull_stripping import extract_brain, suppress_background_noise
+from mriseg.preprocess.skull_stripping import extract_brain
 from mriseg.resampling import Image, blur, bounding_box, transformed
 
 MIN_AGREEMENT = 0.3  # correlation with the registered atlas, below which the image is not taken for a brain
@@ -82,7 +83,7 @@ def find_brain(scan: Scan, given: Image | None, mask_name: str, atlas: Atlas | N
         return Brain(*_cropped(scan, mask), scan.may_be_stripped, None, None)
 
     _check_sizes(scan, mask, mask_name, atlas)
-    head = suppress_background_noise(scan)
+    head = with_dark_voids(scan)
     overview = head.overview()
     affine_fit = _register_or_refuse(atlas, scan, overview)
 

@@ -6,8 +6,8 @@ from mriseg.preprocess.registration.affine import AffineFit
 from mriseg.preprocess.registration.linear import Overview
 from mriseg.preprocess.registration.nonlinear import SKULL_STRIPPING_STAGES, register_nonlinear
 from mriseg.preprocess.scan import Scan
-from mriseg.preprocess.skull_stripping import extract_brain, grow_region
-from mriseg.resampling import blur
+from mriseg.preprocess.skull_stripping import extract_brain
+from mriseg.resampling import blur, grow_region
 
 VOXEL_MM = 2.0  # of the grid on which the remains are looked for
 LIT, SOLID = 0.45, 0.6  # of the median intensity: brighter than bone, and as bright as any tissue

@@ -12,6 +12,7 @@ _SKIN = 0.12  # of bright tissue's intensity; air is darker, and even fat-suppre
 _BONE_DARKNESS, _MARROW_DARKNESS = 0.4, 0.7  # at most, of both the scalp and the brain
 _BELOW_BRAIN = 0.9  # of the darkest tenth of the brain
 _AIR_MM, _AIR_RAYS = 6, 0.14  # faint signal this far beyond the skin, on this share of the rays, was never masked
+_LARGEST_BRAIN_MM2, _NECK_MM = 22_500, 110
 # Shares of the vault that must be dark. A masked slice needs more, since wide sulci under a rim of dura look alike.
 _BONE_IF_UNMASKED, _BONE_IF_MASKED = 0.6, 0.95
 
@@ -20,7 +21,8 @@ def shows_skull(image: Image) -> bool:
     """Whether a dark layer (bone) lies between two brighter ones (scalp and brain) along a quarter of the outline."""
     axis = int(np.argmin(image.spacing * image.shape))
     plane = np.pad(image.data.take(image.shape[axis] // 2, axis), 1)
-    rays = _rays(plane, np.delete(image.spacing, axis))
+    spacing = np.delete(image.spacing, axis)
+    rays = _rays(plane, spacing)
     threshold = _SKIN * np.percentile(plane[plane >= plane.mean()], 75)
     skin = (rays > threshold).argmax(axis=1)
     is_unmasked = np.mean(skin - (np.abs(rays) > threshold / 100).argmax(axis=1) > _AIR_MM) > _AIR_RAYS
@@ -33,7 +35,16 @@ def shows_skull(image: Image) -> bool:
     # Marrow and thick slices lighten bone. But a sulcus is no darker than the fluid further in.
     is_dim = np.abs(layers) < np.minimum(_MARROW_DARKNESS * beside, _BELOW_BRAIN * darkest_within)
     least = _BONE_IF_UNMASKED if is_unmasked else _BONE_IF_MASKED
-    return _share_of_vault(is_dark) > least or _share_of_vault(is_dim) > _BONE_IF_MASKED
+    if _share_of_vault(is_dark) > least or _share_of_vault(is_dim) > _BONE_IF_MASKED:
+        return True
+    is_faint = np.abs(layers) < _MARROW_DARKNESS * beside
+    return _has_a_heads_shape(plane > threshold, spacing) and _share_of_vault(is_faint) > _BONE_IF_UNMASKED
+
+
+def _has_a_heads_shape(padded: np.ndarray, spacing: np.ndarray) -> bool:
+    """Larger than any brain, or running into the edge of the view as broadly as a neck does."""
+    edges_mm = [padded.take(end, axis).sum() * spacing[1 - axis] for axis in (0, 1) for end in (1, -2)]
+    return bool(padded.sum() * spacing.prod() > _LARGEST_BRAIN_MM2 or max(edges_mm) > _NECK_MM)
 
 
 def _share_of_vault(is_bone: np.ndarray) -> float:

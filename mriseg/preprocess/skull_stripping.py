@@ -1,30 +1,28 @@
 """Skull stripping: the registered atlas gives a rough outline, and region growing on the scan refines it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from mriseg.atlas.atlas import Atlas
-from mriseg.preprocess.bias_field import estimate_bias_field
+from mriseg.preprocess.bias_field import carried_outwards, estimate_bias_field
+from mriseg.preprocess.non_brain import OUTER_LIMIT_MM, surely_not_brain
 from mriseg.preprocess.registration.nonlinear import Warp
 from mriseg.preprocess.scan import Scan
 from mriseg.preprocess.voxel_sample import draw_sample
-from mriseg.resampling import Box, Image, blur, bounding_box, sides
+from mriseg.resampling import Box, Image, blur, bounding_box, grow_region
 
 VOXEL_MM = 1.5  # of the grid on which the mask is made
-OUTER_LIMIT_MM = 13.0  # how far outside the registered atlas's surface the true one may be
-INNER_LIMIT_MM = 3.0  # and how far inside
+INNER_LIMIT_MM = 3.0  # how far inside the registered atlas's surface the true one may be
 OPENING_MM = 1.8  # sigma of the blur that removes dura, nerves and marrow, but not gyri
 CLOSING_MM = 3.5  # sigma of the blur that closes sulci
 REGROWTH_VOXELS = 3  # restores the crowns of the gyri, which the opening also removes
 MIN_CSF_INTENSITY = 0.2  # of the darker tissue's; darker CSF, as on FLAIR, cannot be told from bone
-NOISY_BACKGROUND = 0.2  # noise over bright tissue's intensity; ordinary scans stay under 0.1
 
 _MIN_CORE_VOXELS = 1000  # with less of the brain in view, the tissues' intensities cannot be estimated
 _SAMPLE_SIZE = 15_000  # voxels, enough for a rough bias field
 _VALLEY_MM = 0.8  # sigma of the blur that keeps noise from walling in either side of the watershed
 _FLOOD_LEVELS, _FLOOD_STEPS = (0.97, 0.9, 0.8, 0.7, 0.6, 0.5), 6  # of likeness to tissue; voxels of growth at each
-_FAT_BEYOND_MM = 4.0  # outside the atlas's surface; nearer in, a bright voxel may be a vessel in a sulcus
 _FLUID_LIMIT_MM = 8.0  # of the fluid between brain and skull
 _MARGIN_MM = 2.2  # sigma of the blur that adds the fluid round the brain to the mask
 _PATCH_MM = 2.5  # sigma of the neighbourhood that votes on growth towards the skull
@@ -88,7 +86,7 @@ def extract_brain(atlas: Atlas, scan: Scan, warp: Warp, rng: np.random.Generator
         return Extraction(mask, None)
 
     head = _corrected_head(image, depth, atlas, warp, rng)
-    beyond = _beyond_the_valley(head)
+    beyond = _beyond_the_valley(head, rng)
     brain = _grow_brain(head, beyond)
     outline = head.smooth(brain, _MARGIN_MM)
     # Marrow or enhancing dura in the margin would be labelled as tissue.
@@ -114,7 +112,9 @@ def _box_covering(region: Image, grid: Image) -> Box:
 def _corrected_head(image: Image, depth: np.ndarray, atlas: Atlas, warp: Warp, rng: np.random.Generator) -> _Head:
     sample = draw_sample([image.data], image.holding(depth > 1), atlas, warp, rng, _SAMPLE_SIZE)
     bias_field = estimate_bias_field(sample, image.shape)
-    corrected = image.holding(image.data / bias_field.gain(0, image.shape))
+    gain = bias_field.gain(0, image.shape)
+    gain = np.where(depth > 0, gain, carried_outwards(gain, image.holding(depth > 0)).on_grid_of(image))
+    corrected = image.holding(image.data / gain)
     csf, grey, white = bias_field.levels.centres[:, 0].tolist()
     return _Head(corrected, depth, csf, min(grey, white), max(grey, white))
 
@@ -132,7 +132,7 @@ def _grow_brain(head: _Head, beyond: np.ndarray) -> np.ndarray:
     return brain | (closed > 0.5) | cisterns
 
 
-def _beyond_the_valley(head: _Head) -> np.ndarray:
+def _beyond_the_valley(head: _Head, rng: np.random.Generator) -> np.ndarray:
     """What belongs to the scalp's side of a watershed. The brain's core and the outside each flood what is most like
     tissue first, so they meet in the fluid or bone between them, however thin and faint that is."""
     values, core, fall = head.image.data, head.depth > INNER_LIMIT_MM, head.dark - head.darker
@@ -145,10 +145,8 @@ def _beyond_the_valley(head: _Head) -> np.ndarray:
     likeness = head.smooth(np.interp(values, knots, [0, 1, 1, 0]).astype(np.float32), _VALLEY_MM)
     # The brighter tissue goes first, so that a gyrus which the atlas fell short of is not reached from outside.
     solid = head.smooth(likeness * (values > (head.dark + head.bright) / 2), 1.0) > 0.6
-    inside, outside = grow_region(core, core | solid, _FLOOD_STEPS), head.depth <= -OUTER_LIMIT_MM
-    if head.csf < head.dark:  # what is far brighter than tissue is then fat or marrow, which walls in the muscle
-        fat = (values > head.upper_threshold) & (head.depth < -_FAT_BEYOND_MM)
-        outside |= grow_region(fat, values > head.bright, 1) & ~inside
+    inside = grow_region(core, core | solid, _FLOOD_STEPS)
+    outside = surely_not_brain(values, head.depth, core, rng) & ~inside
     for level in _FLOOD_LEVELS:
         unclaimed = (likeness > level) & ~inside & ~outside
         for _ in range(_FLOOD_STEPS):
@@ -173,36 +171,3 @@ def _inside_skull(head: _Head, brain: np.ndarray) -> np.ndarray | None:
         majority = head.smooth(layer * (csf_like - np.float32(0.5)), _PATCH_MM) > 0
         inside = inside | (layer & csf_like & majority)
     return head.smooth(inside, VOXEL_MM)
-
-
-def grow_region(seed: np.ndarray, allowed: np.ndarray, steps: int | np.ndarray) -> np.ndarray:
-    """Dilate `seed` by so many voxels, or so many (3,) along each axis, 6-connected, without leaving `allowed`."""
-    # Our own: a library's dilation would add 0.1 s or more to a run (docs/figures.md).
-    for step in range(np.max(steps)):
-        dilated = seed.copy()
-        for low, high in map(sides, np.flatnonzero(np.broadcast_to(steps, 3) > step).tolist()):
-            dilated[low] |= seed[high]
-            dilated[high] |= seed[low]
-        seed = dilated & allowed
-    return seed
-
-
-def suppress_background_noise(scan: Scan) -> Scan:
-    """Zero the bright noise that MP2RAGE has in air and bone. For finding the brain only, not for labelling it."""
-    image = scan.image
-    lines = image.data[::6, ::6]
-    bright_tissue = np.quantile(lines[lines >= lines.mean()], 0.7)
-    if scan.may_be_stripped or np.quantile(_noise_variance(lines, 2), 0.8) <= (NOISY_BACKGROUND * bright_tissue) ** 2:
-        return scan
-    # Noise varies along every axis, but an edge between tissues is smooth along at least one.
-    voxel_mm = max(VOXEL_MM, image.spacing.min())
-    by_axis = [image.holding(_noise_variance(image.data, axis)).coarsened(voxel_mm, blur=0.7) for axis in range(3)]
-    variance = np.min([along.data for along in by_axis], axis=0)
-    background_variance = np.quantile(variance, 0.85)
-    noisy = by_axis[0].holding(variance).on_grid_of(image) > 0.4 * background_variance
-    return replace(scan, image=image.holding(image.data * ~noisy))
-
-
-def _noise_variance(data: np.ndarray, axis: int) -> np.ndarray:
-    """Squared second differences, scaled so that their mean is the variance of white noise."""
-    return np.square(np.diff(data, 2, axis, prepend=np.float32(0), append=np.float32(0))) / 6

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from mriseg.preprocess.skull_stripping import grow_region
-from mriseg.resampling import blur
+from mriseg.resampling import blur, grow_region
 
 DIM = 0.73  # of the darkest tissue's level; no tissue or mixture of them is dimmer
 DIM_SHARE = 0.2  # of the outermost voxels, above which the edge has been blurred

@@ -67,6 +67,23 @@ def test_white_matter_is_kept_where_a_strong_field_is_weakest(phantom, places):
     assert_right(phantom, result)
 
 
+def test_a_cavity_in_a_strong_field(phantom, places):
+    cavity = (np.linalg.norm((places - (-45, -10, 15)) / (28, 42, 28), axis=-1) < 1) & phantom.mask
+    patient = flooded(phantom, cavity)
+    gain = 0.6 + 0.7 * np.exp(-np.square((places - (30, -20, 15)) / 60).sum(axis=-1))
+    result = mriseg.segment(patient.image(voxels(patient.scan(noise=0.02, shading=0)) * gain))
+    assert np.mean(voxels(result.labels)[cavity] == 1) > 0.95
+    assert_right(patient, result)
+
+
+def test_ventricles_as_narrow_as_slits(phantom, places):
+    near = icbm152().maps("ventricles").at(np.moveaxis(places, -1, 0))[0] > 0.1
+    closed = near & (np.abs(np.abs(places[..., 0]) - 9) > 1.5)
+    fractions = {name: np.where(closed, name == "WM", share) for name, share in phantom.fractions.items()}
+    child = replace(phantom, fractions=fractions)
+    assert_right(child, mriseg.segment(child.scan()))
+
+
 def test_scalp_that_another_tool_left_is_not_brain(phantom, places, depth):
     kept = depth > np.where(places[..., 2] > 40, -13, -3)
     result = mriseg.segment(phantom.image(voxels(phantom.scan(skull=True)) * kept))
@@ -93,6 +110,14 @@ def test_a_phase_sensitive_scan_whose_bone_and_air_are_as_bright_as_cortex(sampl
     has_protons = (labels > 0) | (scan > 0.45 * grey)
     signed = np.random.default_rng(0).normal(has_protons * (scan - 0.95 * grey), 0.015 * grey)
     assert_like(mriseg.segment(nib.Nifti1Image(signed, image.affine)), clean, 0.06)
+
+
+@pytest.mark.parametrize(("noise", "error"), [(12, 0.06), (40, 0.09)])
+def test_a_phase_sensitive_scan_with_little_fluid_under_its_skull(phantom, depth, noise, error):
+    shares = phantom.fractions | phantom.surroundings
+    signed = sum((LEVELS[name] - 0.95 * LEVELS["GM"]) * share for name, share in shares.items() if name != "bone")
+    result = mriseg.segment(phantom.image(np.random.default_rng(0).normal(signed, noise).astype(np.float32)))
+    assert_right(phantom, result, 0.9, error)
 
 
 def test_a_scan_masked_to_grey_and_white_matter_keeps_its_white_matter_and_is_flagged(sample_head):

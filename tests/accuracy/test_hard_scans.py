@@ -149,6 +149,7 @@ def test_heavy_motion():
     moved = abs(fft.ifftn(fft.fftn(still) * np.exp(2j * np.pi * np.outer(fft.fftfreq(len(still)), sway))[..., None]))
     assert "motion" in flags_of(mriseg.segment(person.image(np.float32(moved))))
     assert not mriseg.segment(person.scan(skull=True, noise=0.07)).flags
+    assert "motion" in flags_of(mriseg.segment(person.image(np.float32(moved) * person.mask)))
 
 
 def overflowed(data, brain):
@@ -207,10 +208,11 @@ def test_ct_is_refused(phantom, air, window):
 
 
 @pytest.mark.parametrize(("grey", "white"), [(100, 28), (45, 100)], ids=["glucose", "amyloid"])
-def test_pet_is_refused(phantom, grey, white):
+@pytest.mark.parametrize("slice_step", [1, 2], ids=["cubic", "thick"])
+def test_pet_is_refused(phantom, grey, white, slice_step):
     uptake = ndimage.gaussian_filter(painted(phantom, 20, CSF=5, GM=grey, WM=white), 1.4)
     with pytest.raises(mriseg.SegmentationError, match="as PET"):
-        mriseg.segment(phantom.image(uptake * phantom.mask))
+        mriseg.segment(phantom.image(uptake * phantom.mask).slicer[:, :, ::slice_step])
 
 
 @pytest.mark.parametrize("contrast", ["T1w", "T2w", "FLAIR"])
@@ -222,6 +224,12 @@ def test_a_slice_is_refused_with_its_skull_and_labelled_without(phantom, contras
     mask = phantom.image(phantom.mask).slicer[box]
     for scan, options in ((head, {"mask": mask}), (phantom.scan(contrast).slicer[box], {})):
         assert "thin" in flags_of(mriseg.segment(scan, contrasts=contrast, **options))
+
+
+def test_a_slice_whose_bone_is_faint_is_refused_by_its_neck(phantom):
+    scan = painted(phantom, 0, CSF=1000, GM=900, WM=780, bone=480, muscle=800, fat=1100)
+    with pytest.raises(mriseg.InputError, match="with the skull"):
+        mriseg.segment(phantom.image(scan).slicer[40:41, :, 18:])
 
 
 def test_quality_numbers_follow_the_scan(phantom, t1_result):

@@ -5,14 +5,11 @@ import numpy as np
 from mriseg.io import Grid
 from mriseg.io.refusal import Unusable
 from mriseg.io.results.summary import DAMAGED, BiasRecord
-from mriseg.preprocess.bias_field import polynomial_gain
+from mriseg.preprocess.bias_field import carried_outwards, polynomial_gain
 from mriseg.preprocess.features import Prepared
 from mriseg.preprocess.scan import in_working_order
-from mriseg.resampling import Image, blur
+from mriseg.resampling import Image
 
-_COARSE_VOXELS = 40  # along the box's longest side, for carrying the field outwards
-_NEAR_BLUR, _FAR_BLUR = 1, 6  # in those voxels
-_FAR_WEIGHT = 1e-2  # the far blur counts only where the near one has no brain
 _STEP = np.float32(2**-12)  # finer than the corrected image's, and it lets the field compress
 
 
@@ -26,7 +23,7 @@ def bias_record(prepared: Prepared, grid: Grid) -> BiasRecord:
 
 
 def bias_volume(record: BiasRecord, grid: Grid, brain: np.ndarray) -> np.ndarray:
-    """The gain in every voxel. Outside the `brain`, where a polynomial runs wild, it is that of the brain nearby."""
+    """The gain in every voxel. Outside the `brain` it is that of the brain nearby."""
     volume = np.empty(grid.shape, np.float32, order="F")
     whole = in_working_order(Image(volume, grid.affine))
     box = tuple(slice(start, start + size) for start, size in zip(record.start, record.shape, strict=True))
@@ -38,15 +35,7 @@ def bias_volume(record: BiasRecord, grid: Grid, brain: np.ndarray) -> np.ndarray
     except ValueError:
         raise Unusable(*DAMAGED) from None
 
-    coarse_mm = float((inside.spacing * inside.shape).max()) / _COARSE_VOXELS
-    known = inside.holding(np.array([gain * inside.data, inside.data])).coarsened(coarse_mm)
-    margin = 2 * _FAR_BLUR
-    padded = np.pad(known.data, [(0, 0)] + [(margin, margin)] * 3)
-    total, weight = blur(padded, _NEAR_BLUR) + np.float32(_FAR_WEIGHT) * blur(padded, _FAR_BLUR)
-    shift = np.eye(4)
-    shift[:3, 3] = -margin
-    tiny = np.float32(1e-7)  # far from the brain, the gain returns to 1
-    whole.data[:] = Image((total + tiny) / (weight + tiny), known.affine @ shift).on_grid_of(whole)
+    whole.data[:] = carried_outwards(gain, inside).on_grid_of(whole)
     np.copyto(whole.data[box], gain, where=inside.data)
     volume /= _STEP
     return np.multiply(np.rint(volume, out=volume), _STEP, out=volume)

@@ -25,7 +25,7 @@ _LEAST_DETAIL, _LEAST_DETAIL_OF_UPTAKE = 0.115, 0.25
 _UPTAKE = 1.8  # grey over white matter in maps of metabolism or flow; in MRI only a sharp double inversion has as much
 # Curvature within white matter, over that of the whole brain. Vessels and fibres give a still head up to 0.4.
 _MOST_GHOSTING = 0.45
-_THICK_SLICE = 2  # times the finest spacing
+_THICK_SLICE = 1.7  # times the finest spacing
 _LEAST_WHITE_VOXELS = 300
 _DIAGONALS = np.array([[1, 1, 1], [-1, 1, 1], [1, -1, 1], [1, 1, -1]])
 

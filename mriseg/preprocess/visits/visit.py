@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mriseg.preprocess.skull_stripping import grow_region
-from mriseg.resampling import Image, blur, interpolate, transformed, within
+from mriseg.resampling import Image, blur, grow_region, interpolate, transformed, within
 
 SMOOTH_MM = 0.8
 _VARIANCE_OVER_MEDIAN_SQUARE = 2.2  # of Gaussian errors

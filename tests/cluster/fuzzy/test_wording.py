@@ -46,3 +46,7 @@ def test_typical_range_ends_where_the_upper_truth_is_a_half(on_one_feature):
 )
 def test_ranges_are_rounded_to_suit_their_width(ends, text):
     assert format_range(*ends) == text
+
+
+def test_a_range_without_width_is_still_worded():
+    assert format_range(250.0, 250.0) == "250 to 250"
