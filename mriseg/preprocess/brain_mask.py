@@ -14,7 +14,7 @@ from mriseg.preprocess.loose_stripping import closer_mask
 from mriseg.preprocess.registration.affine import AffineFit, register_affine
 from mriseg.preprocess.registration.coregistration import read_at_voxels
 from mriseg.preprocess.registration.linear import Overview
-from mriseg.preprocess.registration.nonlinear import SKULL_STRIPPING_STAGES, TISSUE_STAGES, Warp, register_nonlinear
+from mriseg.preprocess.registration.nonlinear import TISSUE_STAGES, Warp, register_nonlinear
 from mriseg.preprocess.scan import LARGEST_STRIPPED_ML, Scan, in_working_order, magnified
 from mriseg.preprocess.skull_in_slice import shows_skull
 from mriseg.preprocess.skull_stripping import extract_brain
@@ -89,8 +89,7 @@ def find_brain(scan: Scan, given: Image | None, mask_name: str, atlas: Atlas | N
 
     intracranial = None
     if affine_fit.whole_head:
-        head_warp = register_nonlinear(affine_fit, overview, True, SKULL_STRIPPING_STAGES)
-        extraction = extract_brain(atlas, head, head_warp, rng)
+        extraction = extract_brain(affine_fit, head, overview, rng)
         coverage = find_coverage(scan, affine_fit, extraction.mask, mask)
         mask = extraction.mask if mask is None else mask
         in_view = overview.in_view(_atlas_brain_voxels(affine_fit, overview)).mean()

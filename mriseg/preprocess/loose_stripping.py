@@ -4,7 +4,6 @@ import numpy as np
 
 from mriseg.preprocess.registration.affine import AffineFit
 from mriseg.preprocess.registration.linear import Overview
-from mriseg.preprocess.registration.nonlinear import SKULL_STRIPPING_STAGES, register_nonlinear
 from mriseg.preprocess.scan import Scan
 from mriseg.preprocess.skull_stripping import extract_brain
 from mriseg.resampling import blur, grow_region
@@ -33,7 +32,6 @@ def closer_mask(affine_fit: AffineFit, scan: Scan, overview: Overview, rng: np.r
     connected = grow_region(thick & (blur(content, 8 / spacing) > 0.97), thick, 12)
     if not leaves_remains(grow_region(connected, solid, 3)):
         return None
-    warp = register_nonlinear(affine_fit, overview, False, SKULL_STRIPPING_STAGES)
     # With draws of its own, so that looking changes nothing in a scan that needs no closer mask.
-    mask = extract_brain(affine_fit.atlas, scan, warp, rng.spawn(1)[0]).mask & scan.content
+    mask = extract_brain(affine_fit, scan, overview, rng.spawn(1)[0]).mask & scan.content
     return mask if leaves_remains(mask[sparse]) else None

@@ -7,13 +7,16 @@ import numpy as np
 from mriseg.atlas.atlas import Atlas
 from mriseg.preprocess.bias_field import carried_outwards, estimate_bias_field
 from mriseg.preprocess.non_brain import OUTER_LIMIT_MM, surely_not_brain
-from mriseg.preprocess.registration.nonlinear import Warp
+from mriseg.preprocess.registration.affine import AffineFit
+from mriseg.preprocess.registration.linear import Overview
+from mriseg.preprocess.registration.nonlinear import SKULL_STRIPPING_STAGES, Warp, register_nonlinear
 from mriseg.preprocess.scan import Scan
 from mriseg.preprocess.voxel_sample import draw_sample
 from mriseg.resampling import Box, Image, blur, bounding_box, grow_region
 
 VOXEL_MM = 1.5  # of the grid on which the mask is made
 INNER_LIMIT_MM = 3.0  # how far inside the registered atlas's surface the true one may be
+FAR_MM, MOST_BEYOND_ATLAS = 5.0, 0.005  # with more of the brain so far outside the atlas, some may have been cut off
 OPENING_MM = 1.8  # sigma of the blur that removes dura, nerves and marrow, but not gyri
 CLOSING_MM = 3.5  # sigma of the blur that closes sulci
 REGROWTH_VOXELS = 3  # restores the crowns of the gyri, which the opening also removes
@@ -23,6 +26,7 @@ _MIN_CORE_VOXELS = 1000  # with less of the brain in view, the tissues' intensit
 _SAMPLE_SIZE = 15_000  # voxels, enough for a rough bias field
 _VALLEY_MM = 0.8  # sigma of the blur that keeps noise from walling in either side of the watershed
 _FLOOD_LEVELS, _FLOOD_STEPS = (0.97, 0.9, 0.8, 0.7, 0.6, 0.5), 6  # of likeness to tissue; voxels of growth at each
+_SURE_DEPTH_MM, _SURE_LIKENESS = 7.0, 0.9
 _FLUID_LIMIT_MM = 8.0  # of the fluid between brain and skull
 _MARGIN_MM = 2.2  # sigma of the blur that adds the fluid round the brain to the mask
 _PATCH_MM = 2.5  # sigma of the neighbourhood that votes on growth towards the skull
@@ -37,6 +41,7 @@ _INTERIOR_THRESHOLD = 0.8
 class Extraction:
     mask: np.ndarray  # on the scan's grid: the brain, its sulci and ventricles, and about 2 mm of fluid round it
     intracranial: Image | None  # over part of that grid: everything inside the skull
+    beyond_atlas: float = 0.0  # the share of the brain that lies over FAR_MM outside the registered atlas
 
 
 @dataclass(frozen=True)
@@ -73,8 +78,18 @@ class _Head:
         return blur(values, sigma_mm / self.image.spacing)
 
 
-def extract_brain(atlas: Atlas, scan: Scan, warp: Warp, rng: np.random.Generator) -> Extraction:
-    """The brain and intracranial masks of a whole head. The first is empty if almost no brain is in view."""
+def extract_brain(affine_fit: AffineFit, scan: Scan, overview: Overview, rng: np.random.Generator) -> Extraction:
+    """The brain and intracranial masks of a head. The first is empty if almost no brain is in view."""
+    warp = register_nonlinear(affine_fit, overview, affine_fit.whole_head, SKULL_STRIPPING_STAGES)
+    first = _extract(affine_fit.atlas, scan, warp, rng)
+    if affine_fit.whole_head and first.beyond_atlas <= MOST_BEYOND_ATLAS:
+        return first
+    # The atlas fell short, or was drawn to what another tool left. It fits what has now been found better.
+    warp = register_nonlinear(affine_fit, scan.overview(mask=first.mask), False, SKULL_STRIPPING_STAGES)
+    return _extract(affine_fit.atlas, scan, warp, rng)
+
+
+def _extract(atlas: Atlas, scan: Scan, warp: Warp, rng: np.random.Generator) -> Extraction:
     mask = np.zeros(scan.image.shape, bool)
     coarse_depth = warp.carry(atlas.maps("depth"), scan.image.lattice(3))
     coarse_depth = coarse_depth.cropped(bounding_box(coarse_depth.data[0] > -OUTER_LIMIT_MM, 1))
@@ -96,11 +111,12 @@ def extract_brain(atlas: Atlas, scan: Scan, warp: Warp, rng: np.random.Generator
     outline[bone_or_air & (outline < _INTERIOR_THRESHOLD)] = -0.5  # negative, so that interpolation stops short of it
     mask[box] = image.holding(outline).on_grid_of(cropped) > _OUTLINE_THRESHOLD
 
+    beyond_atlas = float(np.mean(depth[brain] < -FAR_MM))
     if (inside := _inside_skull(head, brain)) is None:
-        return Extraction(mask, None)
+        return Extraction(mask, None, beyond_atlas)
     # Where little fluid parts brain from bone, the mask's margin may hold more than the growth found.
     intracranial = max(image.holding(inside).on_grid_of(cropped) > 0.5, mask[box].copy(), key=np.count_nonzero)
-    return Extraction(mask, cropped.holding(intracranial))
+    return Extraction(mask, cropped.holding(intracranial), beyond_atlas)
 
 
 def _box_covering(region: Image, grid: Image) -> Box:
@@ -145,7 +161,9 @@ def _beyond_the_valley(head: _Head, rng: np.random.Generator) -> np.ndarray:
     likeness = head.smooth(np.interp(values, knots, [0, 1, 1, 0]).astype(np.float32), _VALLEY_MM)
     # The brighter tissue goes first, so that a gyrus which the atlas fell short of is not reached from outside.
     solid = head.smooth(likeness * (values > (head.dark + head.bright) / 2), 1.0) > 0.6
-    inside = grow_region(core, core | solid, _FLOOD_STEPS)
+    # Where the atlas overshoots, its core holds dura or bone, from which the flood would start on the wrong side.
+    seeds = (head.depth > _SURE_DEPTH_MM) | (core & (likeness > _SURE_LIKENESS))
+    inside = grow_region(seeds, seeds | solid, _FLOOD_STEPS)
     outside = surely_not_brain(values, head.depth, core, rng) & ~inside
     for level in _FLOOD_LEVELS:
         unclaimed = (likeness > level) & ~inside & ~outside

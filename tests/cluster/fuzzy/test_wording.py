@@ -42,11 +42,12 @@ def test_typical_range_ends_where_the_upper_truth_is_a_half(on_one_feature):
 
 @pytest.mark.parametrize(
     ("ends", "text"),
-    [((882.4, 1127.9), "880 to 1130"), ((-0.001, 0.348), "0.00 to 0.35"), ((4.52, 5.61), "4.5 to 5.6")],
+    [
+        ((882.4, 1127.9), "880 to 1130"),
+        ((-0.001, 0.348), "0.00 to 0.35"),
+        ((4.52, 5.61), "4.5 to 5.6"),
+        ((250.0, 250.0), "250 to 250"),
+    ],
 )
 def test_ranges_are_rounded_to_suit_their_width(ends, text):
     assert format_range(*ends) == text
-
-
-def test_a_range_without_width_is_still_worded():
-    assert format_range(250.0, 250.0) == "250 to 250"
