@@ -19,7 +19,7 @@ demo: $(VENV)/.installed
 	@echo "To see the result in ITK-SNAP: $(BIN)/mriseg view sample_data/colin27_mriseg"
 
 test: $(VENV)/.installed-dev
-	OPENBLAS_NUM_THREADS=1 "$(BIN)/pytest" --numprocesses auto --maxprocesses 4 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 NUMPY_MADVISE_HUGEPAGE=0 "$(BIN)/pytest" --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	"$(BIN)/ruff" check .

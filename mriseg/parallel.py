@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -29,7 +30,7 @@ def using_threads(count: int | None) -> Iterator[None]:
     if count is not None and count < 1:
         raise InputError(f"{count} is not a number of threads; give 1 or more.")
     count = count or min(available_cores(), 8)
-    with threadpool_limits(1), ThreadPoolExecutor(count) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(max(count - 1, 1)) as pool:
         token = _pool.set(pool if count > 1 else None)
         try:
             yield
@@ -38,17 +39,38 @@ def using_threads(count: int | None) -> Iterator[None]:
 
 
 def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
-    """`work` on each item, in order. A nested call runs serially, on the thread that makes it."""
-    pool, items = _pool.get(), list(items)
-    return list(pool.map(work, items) if pool and len(items) > 1 else map(work, items))
+    """`work` on each item, in order. A call from one of the pool's own threads runs serially."""
+    return _shared([partial(work, item) for item in items])
 
 
 def side_by_side(first: Callable[[], Item], second: Callable[[], Outcome]) -> tuple[Item, Outcome]:
     """Two jobs at once, for work that is in too many small steps to be split."""
-    if (pool := _pool.get()) is None:
-        return first(), second()
-    other = pool.submit(second)
-    return first(), other.result()
+    one, other = _shared([first, second])
+    return one, other
+
+
+def _shared(jobs: list[Callable[[], Any]]) -> list[Any]:
+    """The caller is one of the threads, since waking a sleeping one takes as long as a small job."""
+    if (pool := _pool.get()) is None or len(jobs) < 2:
+        return [job() for job in jobs]
+    futures = [Future[Any](), *map(pool.submit, jobs[1:])]
+    try:
+        for index, job in enumerate(jobs):
+            if futures[index].cancel():  # no other thread has begun it
+                futures[index] = _done(job)
+        return [future.result() for future in futures]  # so the error raised is always that of the first job to fail
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def _done(job: Callable[[], Outcome]) -> Future[Outcome]:
+    future = Future[Outcome]()
+    try:
+        future.set_result(job())
+    except Exception as error:
+        future.set_exception(error)
+    return future
 
 
 def in_chunks(work: Callable[[slice], Outcome], length: int, size: int = CHUNK) -> list[Outcome]:

@@ -10,8 +10,10 @@ import numpy as np
 from mriseg.parallel import in_chunks, in_parallel
 
 Box = tuple[slice, ...]
+_Band = tuple[slice, slice, np.ndarray]  # some rows of a matrix, the columns that they use, and those weights
 
 _SLAB_VOXELS = 1 << 18  # a slab this large stays in the processor's cache
+_BAND_ROWS = 24  # of a matrix, that are multiplied at a time
 _CHUNK_POINTS = 1 << 16  # and so do the temporaries of interpolating this many points
 _MIN_SIGMA = 0.05  # voxels; a narrower Gaussian changes nothing
 _TRUNCATE = 4  # sigmas; the Gaussian's far tail would hold denormal numbers, which are slow
@@ -96,27 +98,49 @@ def along_axes(volume: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray
     """A separable linear filter: one matrix (new size, old size) for each spatial axis."""
     first, second, third = matrices
     *channels, nx, ny, nz = volume.shape
-    planes = volume.reshape(-1, nx, ny * nz)
-    third = np.ascontiguousarray(third.T)
-    result = np.empty((len(planes), len(first), len(second), third.shape[1]), np.float32)
+    planes = volume.reshape(-1, nx, ny, nz)
+    result = np.empty((len(planes), len(first), len(second), len(third)), np.float32)
+    down = _bands(second, _BAND_ROWS)
+    across = [(rows, band, np.ascontiguousarray(weights.T)) for rows, band, weights in _bands(third, _BAND_ROWS)]
+
+    def between_planes(weights: np.ndarray, slab: np.ndarray, out: np.ndarray) -> np.ndarray:
+        np.matmul(weights, slab.reshape(len(slab), -1), out=out.reshape(len(out), -1))
+        return out
+
+    def within_planes(slab: np.ndarray, out: np.ndarray) -> np.ndarray:
+        half_way = np.empty((len(slab), len(second), nz), np.float32)
+        for rows, band, weights in down:
+            np.matmul(weights, slab[:, band], out=half_way[:, rows])
+        for rows, band, weights in across:
+            np.matmul(half_way.reshape(-1, nz)[:, band], weights, out=out.reshape(-1, len(third))[:, rows])
+        return out
+
+    def fill(piece: tuple[int, _Band]) -> None:
+        channel, (rows, band, weights) = piece
+        slab, out = planes[channel, band].astype(np.float32, copy=False), result[channel, rows]
+        if len(slab) < len(out):  # the work within planes is done where they are fewest
+            between_planes(weights, within_planes(slab, np.empty((len(slab), *out.shape[1:]), np.float32)), out)
+        else:
+            within_planes(between_planes(weights, slab, np.empty((len(out), ny, nz), np.float32)), out)
+
     thickness = max(_SLAB_VOXELS // max(ny * nz, result[0, 0].size), 4)
-
-    def fill(piece: tuple[int, int]) -> None:
-        channel, start = piece
-        rows = first[start : start + thickness]
-        used = np.flatnonzero(rows.any(axis=0))  # the matrix is banded, so a slab needs only a few planes
-        band = slice(used[0], used[-1] + 1) if len(used) else slice(1)
-        slab = (rows[:, band] @ planes[channel, band].astype(np.float32, copy=False)).reshape(-1, ny, nz)
-        out = result[channel, start : start + thickness]
-        np.matmul((second @ slab).reshape(-1, nz), third, out=out.reshape(-1, out.shape[2]))
-
-    pieces = list(itertools.product(range(len(planes)), range(0, len(first), thickness)))
+    pieces = list(itertools.product(range(len(planes)), _bands(first, thickness)))
     if max(volume.size, result.size) < _SLAB_VOXELS:
         for piece in pieces:  # too little to be worth handing to threads
             fill(piece)
     else:
         in_parallel(fill, pieces)
     return result.reshape(*channels, *result.shape[1:])
+
+
+def _bands(matrix: np.ndarray, count: int) -> list[_Band]:
+    """About `count` rows at a time. A filter's matrix is zero far from its diagonal, so each needs few columns."""
+    count = -(-len(matrix) // max(round(len(matrix) / count), 1))
+    starts = range(0, len(matrix), count)
+    used = np.logical_or.reduceat(matrix != 0, starts)
+    columns = map(slice, used.argmax(axis=1).tolist(), (used.shape[1] - used[:, ::-1].argmax(axis=1)).tolist())
+    rows = (slice(start, start + count) for start in starts)
+    return [(own, band, matrix[own, band]) for own, band in zip(rows, columns, strict=True)]
 
 
 def blurring(shape: Sequence[int], sigma: float | np.ndarray) -> list[np.ndarray]:
@@ -143,15 +167,16 @@ def interpolate(volume: np.ndarray, points: np.ndarray) -> np.ndarray:
     # Our own, since the channels share their indices: the libraries' versions are slower (docs/figures.md).
     shape, flat_points = np.array(volume.shape[-3:]), points.reshape(3, -1)
     channels = volume.reshape(-1, shape.prod())
-    strides = np.array([shape[1] * shape[2], shape[2], 1]) * (shape > 1)
+    strides = (np.array([shape[1] * shape[2], shape[2], 1]) * (shape > 1)).tolist()
     last = np.maximum(shape - 1.001, 0).astype(np.float32)[:, None]  # just inside, so that the next voxel exists
     values = np.empty((len(channels), flat_points.shape[1]), np.float32)
 
     def fill(part: slice) -> None:
-        position = np.clip(flat_points[:, part].astype(np.float32, copy=False), 0, last)
-        corner = position.astype(np.int32)
-        position -= corner.astype(np.float32)
-        index = corner[0] * strides[0] + corner[1] * strides[1] + corner[2] * strides[2]
+        position = np.fmax(flat_points[:, part], np.float32(0), dtype=np.float32)  # which also takes NaN to the edge
+        corner = np.floor(np.minimum(position, last, out=position))
+        position -= corner
+        x, y, z = corner.astype(np.int32)
+        index = (x * strides[0] + y * strides[1] + z).astype(np.intp)
         for channel, out in zip(channels, values, strict=True):
             out[part] = _blend(channel, index, position, strides)
 
@@ -159,10 +184,10 @@ def interpolate(volume: np.ndarray, points: np.ndarray) -> np.ndarray:
     return values.reshape(volume.shape[:-3] + points.shape[1:])
 
 
-def _blend(flat: np.ndarray, index: np.ndarray, offsets: np.ndarray, strides: np.ndarray) -> np.ndarray:
+def _blend(flat: np.ndarray, index: np.ndarray, offsets: np.ndarray, strides: list[int]) -> np.ndarray:
     """Linear interpolation along the first remaining axis, between two interpolations along the others."""
-    if not len(strides):
-        return flat.take(index, mode="clip").astype(np.float32, copy=False)
+    if not strides:
+        return flat.take(index, mode="wrap").astype(np.float32, copy=False)  # all are in range, and this is quickest
     low = _blend(flat, index, offsets[1:], strides[1:])
     high = _blend(flat[strides[0] :], index, offsets[1:], strides[1:])
     high -= low

@@ -8,8 +8,11 @@ import pytest
 
 import mriseg
 from mriseg.cli import main
+from mriseg.memory import reuse_freed_memory
 
 from phantom import make_phantom
+
+reuse_freed_memory()  # as the command does, which saves a tenth of the time
 
 
 class Outcome(NamedTuple):

@@ -21,6 +21,7 @@ from mriseg.describe.survey import Survey
 from mriseg.describe.wording import Wording
 from mriseg.flags import Flag
 from mriseg.io import Grid
+from mriseg.io.results.maps import image_step
 from mriseg.io.results.stored_bias import bias_record
 from mriseg.io.results.summary import (
     ClassSummary,
@@ -67,9 +68,16 @@ def summarise(
     """`flags` join those of the subject's files and of the quality checks."""
     prepared, volumes = subject.prepared, _volumes(model, classification, subject.grid.voxel_ml)
     inputs = tuple(
-        InputImage(contrast=contrast, file=record.file, sha256=record.sha256, zero=float(zero), unit=float(unit))
-        for contrast, record, zero, unit in zip(
-            model.contrasts, subject.records, prepared.zeros, prepared.units, strict=False
+        InputImage(
+            contrast=contrast,
+            file=record.file,
+            sha256=record.sha256,
+            zero=float(zero),
+            unit=float(unit),
+            step=image_step(image, unit),
+        )
+        for contrast, record, zero, unit, image in zip(
+            model.contrasts, subject.records, prepared.zeros, prepared.units, prepared.images, strict=False
         )
     )
     wording, survey = wording_of(model, inputs, settings.vocabulary), Survey.of(model, evidence, classification)

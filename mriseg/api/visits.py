@@ -97,7 +97,7 @@ class VisitArrays:
 
     def __init__(self, result: Result, name: str, contrasts: Sequence[str], magnification: float) -> None:
         self.result, self.name, self.contrasts, self.magnification = result, name, contrasts, magnification
-        self._images = [result.maps[keys.corrected_key(contrast)].stored() for contrast in contrasts]
+        self._images = [result.maps[keys.corrected_key(contrast)].values() for contrast in contrasts]
         first = in_working_order(Image(self._images[0], result.grid.affine))
         self._box: Box = bounding_box(first.data != 0)
         corner = np.eye(4)

@@ -23,7 +23,7 @@ UNKNOWN_CONTRAST = "image"  # the name of a contrast that neither the user nor t
 
 def one_line(text: str) -> str:
     """`text` with a space for each line break, control character or undecodable byte."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    return text if text.isprintable() else "".join(character if character.isprintable() else " " for character in text)
 
 
 def split_extension(name: str) -> tuple[str, str]:

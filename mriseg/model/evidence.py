@@ -1,6 +1,7 @@
 """Everything that the predicates read about each voxel, rounded as it is stored."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from mriseg.preprocess.anatomy import Anatomy
 
 NEVER = 255
 MISSING = np.iinfo(np.int16).min
+INTENSITY_GRAIN, PRIOR_GRAIN = 8, 4  # steps, and powers of two; a 256th of the tissue's level, and a third of a log
 PER_VOXEL = ("intensities", "sites", "priors", "neighbours", "alternatives", "lesions", "left", "parcels")
 
 
@@ -68,8 +70,19 @@ class Evidence:
         return self.intensities.shape[1]
 
     def __getitem__(self, voxels: slice | np.ndarray) -> "Evidence":
+        """By a slice or by indices."""
         parts = {name: getattr(self, name) for name in PER_VOXEL}
-        return replace(self, **{name: part[..., voxels] for name, part in parts.items() if part is not None})
+        return replace(self, **{name: _of(part, voxels) for name, part in parts.items() if part is not None})
+
+    def coarsened(self) -> "Evidence":
+        """Without the finest steps, which hold only noise and would take a quarter of its room on disk."""
+        intensities = (self.intensities + INTENSITY_GRAIN // 2) & -INTENSITY_GRAIN
+        priors = None if self.priors is None else self.priors & (256 - PRIOR_GRAIN)
+        centres, half_spans = (
+            table.astype(np.float16).astype(np.float32) for table in (self.functions.centres, self.functions.half_spans)
+        )
+        functions = replace(self.functions, centres=centres, half_spans=half_spans)
+        return replace(self, intensities=intensities, priors=priors, functions=functions)
 
     def placed_in(self, anatomy: Anatomy) -> "Evidence":
         """With the names of its regions, and each voxel's side and parcel."""
@@ -100,6 +113,11 @@ class Evidence:
         return None if self.neighbours is None else self.neighbours * np.float32(1 / 255)
 
 
+def _of(values: np.ndarray, voxels: slice | np.ndarray) -> Any:
+    return values[..., voxels] if isinstance(voxels, slice) else values.take(voxels, axis=-1)
+
+
 def stored_intensities(values: np.ndarray) -> np.ndarray:
-    steps = np.clip(values * np.float32(INTENSITY_STEPS), MISSING + 1, -MISSING - 1)
+    most = -MISSING - INTENSITY_GRAIN
+    steps = np.clip(values * np.float32(INTENSITY_STEPS), -most, most)
     return np.fmax(np.rint(steps, out=steps), MISSING, out=steps).astype(np.int16)  # NaN is MISSING

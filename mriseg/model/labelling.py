@@ -48,7 +48,7 @@ def gather_evidence(model: Model, prepared: Prepared, drawn: Drawn | None = None
     anatomy, (evidence, looks) = prepared.anatomy, first_look(model, prepared)
     if anatomy and model.alternatives:
         evidence, looks = with_alternatives(model, evidence, looks, anatomy, prepared.mask, drawn)
-    evidence = replace(evidence, neighbours=neighbour_shares(looks, len(model.classes), prepared.mask))
+    evidence = replace(evidence, neighbours=neighbour_shares(looks, len(model.classes), prepared.mask)).coarsened()
     return replace(evidence, rates=replace(evidence.rates, thin_csf=thin_csf_rate(model, evidence)))
 
 

@@ -67,7 +67,7 @@ def _locate_class(
     parts, precisions = [functions], (model.contrast_weights / model.widths[index] ** 2 / 2).astype(np.float32)
 
     def suitability(table: LocalFunctions, own: np.ndarray, voxels: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        squares = np.fmax((values[:, voxels] - table.centres.take(own, axis=1)) ** 2, 0)
+        squares = np.fmax((values.take(voxels, axis=1) - table.centres.take(own, axis=1)) ** 2, 0)
         misfit = np.minimum(np.einsum("d,dn->n", precisions, squares), np.float32(MOST_MISFIT))
         return np.float32(SHARE_POWER) * np.log(shares.astype(np.float32)) - misfit
 
@@ -76,10 +76,11 @@ def _locate_class(
     best[contested] = suitability(functions, sites[contested], contested, rest)
     for region in others:
         extent, start = anatomy.extents[region], sum(len(part.regions) for part in parts)
-        functions, own = _in_cells(model, index, anatomy, region, anatomy.cells[extent.voxels])
+        functions, own = _in_cells(model, index, anatomy, region, anatomy.cells.take(extent.voxels))
         scores = suitability(functions, own, extent.voxels, extent.shares)
-        wins = scores > best[extent.voxels]
-        best[extent.voxels[wins]], sites[extent.voxels[wins]] = scores[wins], start + own[wins]
+        wins = np.flatnonzero(scores > best.take(extent.voxels))
+        won = extent.voxels.take(wins)
+        best[won], sites[won] = scores.take(wins), start + own.take(wins)
         parts.append(functions)
     return LocalFunctions.joined(parts), sites
 

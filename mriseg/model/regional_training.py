@@ -14,7 +14,7 @@ from mriseg.cluster.fuzzy.logic import truest
 from mriseg.cluster.fuzzy.regional_som import RegionalMaps, Rows, trained
 from mriseg.model.local_functions import locate
 from mriseg.model.model import INTENSITY_STEPS, NARROWEST, Model
-from mriseg.parallel import in_chunks, in_parallel
+from mriseg.parallel import in_chunks
 from mriseg.preprocess.anatomy import Anatomy, voxel_numbers
 from mriseg.preprocess.features import Prepared
 from mriseg.preprocess.voxel_sample import neighbour_steps, stratified_draw
@@ -68,13 +68,10 @@ def with_regional_maps(model: Model, prepared: Prepared, n_maps: int, rng: np.ra
     assert prepared.anatomy
     sample, atlas = _draw(prepared, prepared.anatomy, n_maps, rng), prepared.anatomy.atlas
     regions = [region for region in atlas.regions if not region.uniform]
-    keys = [region.key for region in regions]
     model = replace(model, regional_maps={region.key: _untrained(model, sample, region, n_maps) for region in regions})
     for epoch in EPOCHS:
         train = partial(_trained, model, sample, *_assign(model, sample, epoch), epoch)
-        model = replace(
-            model, regional_maps=_finished(atlas, dict(zip(keys, in_parallel(train, regions), strict=True)))
-        )
+        model = replace(model, regional_maps=_finished(atlas, {region.key: train(region) for region in regions}))
     return model
 
 
@@ -155,7 +152,7 @@ def _assign(model: Model, sample: _Sample, epoch: Epoch) -> tuple[np.ndarray, np
         for tissue, neighbour, power in pulls:
             towards = precisions * (centres[:, neighbour] - centres[:, tissue])
             is_pulled = (towards * np.nan_to_num(values - centres[:, tissue])).sum(axis=0) > 0
-            typicality[is_pulled & (tissues == tissue)] **= power
+            typicality[np.flatnonzero(is_pulled & (tissues == tissue))] **= power
         # White matter is thick enough to be learnt from its core, which looks the same however blurred the scan is.
         has_core = (tissues == WM) & ~by_anatomy[regions[part]]
         ring = np.where(has_core, sample.further[:, :, part], sample.neighbours[:, :, part])
@@ -165,7 +162,7 @@ def _assign(model: Model, sample: _Sample, epoch: Epoch) -> tuple[np.ndarray, np
         trusted &= sample.anatomy.priors[:, part][tissues, each] <= UNLIKELY * PRIOR_STEPS
         weights[part] = typicality * np.mean(alike, axis=0, dtype=np.float32) ** PURITY_POWER * trusted
 
-    in_chunks(fill, len(regions), 1 << 16)
+    in_chunks(fill, len(regions), 1 << 15)
     return regions, weights
 
 

@@ -60,49 +60,55 @@ class Anatomy:
         numbers[voxels] = np.arange(len(voxels))
         extents = {}
         for region, extent in self.extents.items():
-            kept = (own := numbers[extent.voxels]) >= 0
-            extents[region] = Extent(own[kept], extent.shares[kept])
-        parts = {name: getattr(self, name)[..., voxels] for name in ("priors", "left", "cells")}
+            kept = np.flatnonzero((own := numbers.take(extent.voxels)) >= 0)
+            extents[region] = Extent(own[kept].astype(np.intp), extent.shares[kept])
+        parts = {name: getattr(self, name).take(voxels, axis=-1) for name in ("priors", "left", "cells")}
         return replace(self, extents=extents, parcels=None, pooled=None, **parts)
 
 
 def carry_anatomy(atlas: Atlas, warp: Warp, mask: Image) -> Anatomy:
     """The atlas at each voxel of `mask`."""
-    points, numbers = _atlas_points(warp, mask.lattice(LATTICE_MM)), voxel_numbers(mask.data)
+    points = _atlas_points(warp, mask.lattice(LATTICE_MM))
+
+    def regions() -> tuple[dict[Region, Extent], np.ndarray, np.ndarray]:
+        others, numbers = (
+            (region for region in atlas.regions if region not in atlas.main_regions),
+            voxel_numbers(mask.data),
+        )
+        extents = {region: _extent(atlas.share_of(region), points, mask, numbers) for region in others}
+        return extents, *_cells(warp, mask)
+
+    of_tissues, of_regions = side_by_side(lambda: _tissues(atlas, points, mask), regions)
+    return Anatomy(atlas, warp, *of_tissues, *of_regions)
+
+
+def _tissues(atlas: Atlas, points: Image, mask: Image) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """The priors, the left side and the parcels, from the atlas's `points` on the mask's lattice."""
     # Half of the lattice lies beyond the brain, where nothing need be read.
     needed = blur(_touched(mask, LATTICE_MM), 0.3) > 0
-    near_brain = points.data[:, needed]
+    near_brain = np.stack([axis[needed] for axis in points.data])
 
     def on_lattice(values: np.ndarray) -> np.ndarray:
         coarse = np.zeros(points.shape, values.dtype)
         coarse[needed] = values
         return coarse
 
-    def in_mask(values: np.ndarray) -> np.ndarray:
-        return points.holding(on_lattice(values + 0.5)).on_grid_of(mask).astype(np.uint8)[mask.data]
+    def in_mask(coarse: np.ndarray) -> np.ndarray:
+        return points.holding(coarse).on_grid_of(mask)[mask.data]
 
-    def extent_of(region: Region) -> Extent:
-        share = atlas.share_of(region)
-        near = points.cropped(_box_round(share, points))
-        box = _box_on(mask, near)
-        shares = near.holding(255 * share.at(near.data)[0]).on_grid_of(mask.cropped(box))
-        inside = (shares >= LEAST_SHARE) & mask.data[box]
-        return Extent(numbers[box][inside], np.rint(shares[inside]).astype(np.uint8))
+    priors = np.stack([in_mask(on_lattice(prior + 0.5)).astype(np.uint8) for prior in atlas.priors().at(near_brain)])
+    left, parcels = in_mask(points.data[0]) < 0, None
+    if atlas.parcels:
+        parcels = _at_nearest_node(on_lattice(_left_parcels(atlas, near_brain)), mask, LATTICE_MM) + ~left
+    return priors, left, parcels
 
-    def tissues() -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        priors = atlas.priors().at(near_brain)
-        left = (points.holding(points.data[0]).on_grid_of(mask) < 0)[mask.data]
-        parcels = None
-        if atlas.parcels:
-            parcels = _at_nearest_node(on_lattice(_left_parcels(atlas, near_brain)), mask, LATTICE_MM) + ~left
-        return np.stack([in_mask(prior) for prior in priors]), left, parcels
 
-    def regions() -> tuple[dict[Region, Extent], np.ndarray, np.ndarray]:
-        others = (region for region in atlas.regions if region not in atlas.main_regions)
-        return {region: extent_of(region) for region in others}, *_cells(warp, mask)
-
-    of_tissues, of_regions = side_by_side(tissues, regions)
-    return Anatomy(atlas, warp, *of_tissues, *of_regions)
+def _extent(share: Image, points: Image, mask: Image, numbers: np.ndarray) -> Extent:
+    near = points.cropped(_box_round(share, points))
+    box = _box_on(mask, near)
+    shares = near.holding(255 * share.at(near.data)[0]).on_grid_of(mask.cropped(box))
+    inside = (shares >= LEAST_SHARE) & mask.data[box]
+    return Extent(numbers[box][inside], np.rint(shares[inside]).astype(np.uint8))
 
 
 def voxel_numbers(mask: np.ndarray) -> np.ndarray:

@@ -98,8 +98,9 @@ def _estimate(sample: Sample, shape: tuple[int, ...]) -> BiasField:
 def _fit(sample: Sample, shape: tuple[int, ...], levels: Levels, degree: int, relaxations: np.ndarray) -> BiasField:
     """The field, starting from `levels`."""
     terms = _TERMS[_TERMS.sum(axis=1) <= degree]
-    x, y, z = (table[indices] for table, indices in zip(_polynomials(shape), sample.voxels, strict=True))
-    basis = x.take(terms[:, 0], axis=1) * y.take(terms[:, 1], axis=1) * z.take(terms[:, 2], axis=1)
+    basis = np.ones((sample.voxels.shape[1], len(terms)), np.float32)
+    for table, powers, indices in zip(_polynomials(shape), terms.T, sample.voxels, strict=True):
+        basis *= table.take(powers, axis=1).take(indices, axis=0)
     brain_mean = (~sample.ventricular / np.float32(np.count_nonzero(~sample.ventricular))) @ basis
     basis -= brain_mean
     log_gains = np.zeros_like(sample.means)

@@ -13,6 +13,7 @@ _BONE_DARKNESS, _MARROW_DARKNESS = 0.4, 0.7  # at most, of both the scalp and th
 _BELOW_BRAIN = 0.9  # of the darkest tenth of the brain
 _AIR_MM, _AIR_RAYS = 6, 0.14  # faint signal this far beyond the skin, on this share of the rays, was never masked
 _LARGEST_BRAIN_MM2, _NECK_MM = 22_500, 110
+_MOST_FILLED = 0.95  # of the view; noise fills more
 # Shares of the vault that must be dark. A masked slice needs more, since wide sulci under a rim of dura look alike.
 _BONE_IF_UNMASKED, _BONE_IF_MASKED = 0.6, 0.95
 
@@ -44,7 +45,8 @@ def shows_skull(image: Image) -> bool:
 def _has_a_heads_shape(padded: np.ndarray, spacing: np.ndarray) -> bool:
     """Larger than any brain, or running into the edge of the view as broadly as a neck does."""
     edges_mm = [padded.take(end, axis).sum() * spacing[1 - axis] for axis in (0, 1) for end in (1, -2)]
-    return bool(padded.sum() * spacing.prod() > _LARGEST_BRAIN_MM2 or max(edges_mm) > _NECK_MM)
+    has_outline = padded[1:-1, 1:-1].mean() < _MOST_FILLED
+    return has_outline and bool(padded.sum() * spacing.prod() > _LARGEST_BRAIN_MM2 or max(edges_mm) > _NECK_MM)
 
 
 def _share_of_vault(is_bone: np.ndarray) -> float:

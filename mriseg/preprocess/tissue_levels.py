@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mriseg.cluster.fuzzy.logic import truest
 from mriseg.preprocess.voxel_sample import Sample
 
 PURE_CSF_FRACTION = 0.15  # of the ventricles; even slit-like ones have this much pure CSF
@@ -35,7 +36,7 @@ class Levels:
         scores = np.einsum("kdn,kdn->kn", self.misses, self.misses) / -2
         if priors is not None:
             scores = scores + np.log(priors + _PRIOR_FLOOR)
-        return scores.argmax(axis=0)
+        return truest(scores)
 
 
 def initial_labels(sample: Sample) -> np.ndarray:
@@ -79,15 +80,17 @@ def find_levels(sample: Sample, gains: np.ndarray, tissue: np.ndarray) -> Levels
 
     # The half of a tissue with the flatter neighbourhoods is taken as pure.
     unmixed = np.stack([usable & ~sample.ventricular & (tissue == index) for index in range(3)])
-    for members in unmixed:
-        members &= roughness <= median(roughness[members])
+    for members in unmixed[1:]:
+        members &= roughness <= median(roughness.compress(members))
     parenchyma = unmixed[1] | unmixed[2]
-    noise = np.array([robust_deviation(residuals[parenchyma]) for residuals in sample.grain / gains])
+    noise = np.array([robust_deviation(residuals.compress(parenchyma)) for residuals in sample.grain / gains])
     unmixed[0] = _pure_csf(values, _csf_candidates(sample, usable), unmixed[1:], noise)
 
-    centres = np.array([[median(contrast[members]) for contrast in values] for members in unmixed], np.float32)
+    centres = np.array([[median(contrast.compress(members)) for contrast in values] for members in unmixed], np.float32)
     offsets = values - centres[:, :, None]
-    spreads = np.array([robust_deviation(offsets[1:, contrast][unmixed[1:]]) for contrast in range(len(values))])
+    spreads = np.array(
+        [robust_deviation(offsets[1:, contrast].compress(unmixed[1:].ravel())) for contrast in range(len(values))]
+    )
     spreads = np.maximum(spreads, _MIN_SPREAD * np.abs(centres).max(axis=0) + 1e-30).astype(np.float32)
     z_scores = np.nan_to_num(offsets / spreads[:, None], copy=False)
     return Levels(centres, spreads, noise, unmixed, z_scores)
@@ -108,7 +111,7 @@ def _pure_csf(values: np.ndarray, candidates: np.ndarray, solids: np.ndarray, no
     """(n,) the candidates least like tissue, and those within noise of them. Most CSF has partial volume."""
     indices = np.flatnonzero(candidates)
     # Half-way between grey and white matter, so that the white walls of narrow ventricles cannot pass for the fluid.
-    tissue = np.array([sum(median(contrast[members]) for members in solids) / 2 or 1 for contrast in values])
+    tissue = np.array([sum(median(contrast.compress(members)) for members in solids) / 2 or 1 for contrast in values])
     offsets = values[:, indices] / tissue[:, None] - 1
     # The first contrast decides, unless it shows CSF poorly and another that covers the ventricles is better.
     tails = np.nan_to_num(np.quantile(offsets, [PURE_CSF_FRACTION / 2, 1 - PURE_CSF_FRACTION / 2], axis=1))

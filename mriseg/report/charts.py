@@ -7,12 +7,13 @@ from mriseg.describe.looks import Look
 from mriseg.describe.survey import Survey
 from mriseg.describe.wording import listed
 from mriseg.io.results.summary import InputImage, Summary
-from mriseg.model.evidence import Evidence
+from mriseg.model.evidence import INTENSITY_GRAIN, Evidence
 from mriseg.model.labelling import classify
-from mriseg.model.model import Model
+from mriseg.model.model import INTENSITY_STEPS, Model
 from mriseg.report.content import Chart
 
 _BINS = 160  # of a histogram
+_SPREAD = 17
 _COUNTED_VOXELS = 200_000  # enough for a smooth histogram
 _LABELLED_VOXELS = 16_000  # enough to reach the nuclei
 
@@ -31,7 +32,9 @@ def _chart(survey: Survey, contrast: int, values: np.ndarray, record: InputImage
     centres, widths = np.array([(look.centres[contrast], look.widths[contrast]) for own in looks for look in own]).T
     low, high = np.percentile(known, [0.2, 99.8])
     low, high = min(low, (centres - widths).min()), max(high, (centres + 2 * widths).max())
-    counts, edges = np.histogram(known, _BINS, (low, high))
+    # Spread over their rounding, or the bins would hold unequal numbers of the possible values.
+    spread = (np.arange(len(known)) % _SPREAD / _SPREAD - 0.5) * INTENSITY_GRAIN / INTENSITY_STEPS
+    counts, edges = np.histogram(known + spread, _BINS, (low, high))
     middles = (edges[:-1] + edges[1:]) / 2
     bands = [[_band(model, index, contrast, look, middles) for look in own] for index, own in enumerate(looks)]
     lower, upper = np.array([own[0] for own in bands]).swapaxes(0, 1)

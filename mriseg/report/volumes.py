@@ -74,7 +74,8 @@ def volumes_of(grid: Grid, maps: Mapping[str, Map], zeros: Mapping[str, float]) 
     """`zeros` has each contrast's value for no signal. Each map is built once, and let go as soon as it is cropped."""
     labels, lattice, scans = maps[LABELS].stored(), None, {}
     for contrast, zero in zeros.items():
-        scan = maps[corrected_key(contrast)].stored()
+        corrected = maps[corrected_key(contrast)]
+        scan, zero = corrected.stored(), zero / (corrected.slope or 1)
         if lattice is None:
             lattice = _lattice_round(np.logical_or(scan, labels), grid)
             labels = lattice.of(labels)

@@ -41,7 +41,8 @@ def _largest(shares: list[np.ndarray]) -> np.ndarray:
 def _restored(layout: Layout, original: Volume | None) -> dict[str, np.ndarray]:
     """The bias field, and the first image divided by it: the whole `original`, or else the brain."""
     result, summary = layout.result, layout.result.typed_summary
-    first, corrected = summary.inputs[0], layout.cropped(corrected_key(result.model.contrasts[0]))
+    first = summary.inputs[0]
+    corrected = layout.cropped(corrected_key(result.model.contrasts[0])) * np.float32(first.step or 1)
     brain = layout.placed(np.where(layout.labels.data > 0, corrected, np.float32(0)))
     if summary.bias_field is None:
         cause = f"{result.stem}: is from a version that did not keep the bias field"

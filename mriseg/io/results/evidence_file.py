@@ -14,6 +14,14 @@ from mriseg.atlas.atlas import Parcel, Region
 from mriseg.io.gzipping import GzipSink
 from mriseg.io.refusal import Unusable, naming, require_content
 from mriseg.io.results.formats import VERSION_KEY, Stored, stamped, upgraded
+from mriseg.io.results.packing import (
+    as_differences,
+    from_differences,
+    full_length,
+    shortest,
+    with_total_second,
+    without_total,
+)
 from mriseg.io.results.typed_json import from_json, to_json
 from mriseg.model.evidence import PER_VOXEL, Evidence, Rates
 from mriseg.model.lesions.predicate import Finding, LesionLook
@@ -26,7 +34,8 @@ _REMEDY = "segment the scan again"
 _WARP_VOXEL_MM = 3
 _WARP_STEPS = 8  # to the millimetre; rounded shifts pack well
 _WARP_KEYS = ("affine", "shift", "shift_affine")
-_SMOOTH, _DIFFERENCES = ("intensities", "sites", "priors"), "differences_of_"
+_SMOOTH, _DIFFERENCES, _STEP = ("intensities", "sites", "priors"), "differences_of_", "step_of_"
+_NEIGHBOURS = "neighbours_with_total"
 _FUNCTION_KEYS = tuple(field.name for field in fields(LocalFunctions))
 
 
@@ -49,7 +58,7 @@ def storable_warp(warp: Warp, brain: Image) -> Warp:
 def evidence_bytes(evidence: Evidence, positions: np.ndarray, warp: Warp | None = None) -> bytes:
     """`positions` (n,) are the voxels' flat indices in the labels' Fortran order."""
     arrays = {name: part for name in PER_VOXEL if (part := getattr(evidence, name)) is not None}
-    arrays |= {name: getattr(evidence.functions, name) for name in _FUNCTION_KEYS}
+    arrays |= {name: shortest(getattr(evidence.functions, name)) for name in _FUNCTION_KEYS}
     # Counted from each class's first, the sites take half the room.
     arrays["first_sites"] = first = evidence.sites.min(axis=1, keepdims=True)
     packed = np.empty(evidence.sites.shape, np.min_scalar_type((evidence.sites.max(axis=1) - first[:, 0]).max()))
@@ -59,11 +68,12 @@ def evidence_bytes(evidence: Evidence, positions: np.ndarray, warp: Warp | None 
     if warp:
         arrays |= zip(_WARP_KEYS, (warp.affine, warp.shift.data.astype(np.float16), warp.shift.affine), strict=True)
     arrays["steps"] = np.diff(positions, prepend=np.int32(0))  # nearly all alike, so they pack well
+    for name in filter(arrays.__contains__, _SMOOTH):
+        arrays[_DIFFERENCES + name], arrays[_STEP + name] = as_differences(arrays.pop(name))
+    arrays[_NEIGHBOURS] = with_total_second(arrays.pop("neighbours"))
     # As np.savez, but without a second copy of everything in memory.
     with ZipFile(cast(IO[bytes], sink := GzipSink()), "w") as archive:
         for name, array in stamped(Stored.EVIDENCE, arrays).items():
-            if name in _SMOOTH:
-                name, array = _DIFFERENCES + name, _differences(array)
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.asarray(array))
     return sink.packed()
@@ -79,10 +89,12 @@ def read_evidence(path: Path, model: Model, n_voxels: int) -> tuple[Evidence, np
             arrays = upgraded(Stored.EVIDENCE, stored)
             for name in _SMOOTH:
                 if (differences := arrays.pop(_DIFFERENCES + name, None)) is not None:
-                    arrays[name] = np.cumsum(differences, axis=-1, dtype=differences.dtype)
+                    arrays[name] = from_differences(differences, arrays.pop(_STEP + name))
+            if _NEIGHBOURS in arrays:
+                arrays["neighbours"] = without_total(arrays.pop(_NEIGHBOURS))
             steps, constants = arrays.pop("steps"), from_json(_Constants, json.loads(arrays.pop("constants").item()))
             if "sites" in arrays:
-                functions = LocalFunctions(*(arrays.pop(name) for name in _FUNCTION_KEYS))
+                functions = LocalFunctions(*(full_length(arrays.pop(name)) for name in _FUNCTION_KEYS))
                 arrays["sites"] = np.add(arrays["sites"], arrays.pop("first_sites"), dtype=np.int32)
             else:  # every class has one function throughout
                 functions, arrays["sites"] = locate(model, None, arrays["intensities"])
@@ -98,11 +110,6 @@ def read_evidence(path: Path, model: Model, n_voxels: int) -> tuple[Evidence, np
             raise Unusable("does not match the model and the images beside it", _REMEDY)
     evidence = Evidence(functions=functions, **arrays)
     return replace(evidence, **vars(constants)), np.cumsum(steps, dtype=np.int32), warp
-
-
-def _differences(rows: np.ndarray) -> np.ndarray:
-    """Between one voxel and the next. They are small, so pack better, and overflow does no harm to their sum."""
-    return np.diff(rows, prepend=rows.dtype.type(0))
 
 
 def _warp(registration: np.ndarray, shift: np.ndarray, affine: np.ndarray) -> Warp:

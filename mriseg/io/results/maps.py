@@ -27,7 +27,7 @@ LABELS, MASK, UNCERTAINTY, ATYPICAL = "dseg", "desc-brain_mask", "uncertainty", 
 STRUCTURES, CORTEX, INTRACRANIAL = "desc-structures_dseg", "desc-cortex_dseg", "desc-intracranial_mask"
 LESIONS = "label-lesion_mask"
 THICKNESS = "thickness"
-_IMAGE_STEPS = 1024  # corrected images keep a thousandth of the tissue's level, and so compress well
+_IMAGE_STEPS = 512  # at least, to the tissue's level in a corrected image; rounding errs by a thousandth of it at most
 
 
 def fraction_key(name: str) -> str:
@@ -92,12 +92,15 @@ def fresh_maps(
         else file_positions(prepared.brain.scan.at_true_size(prepared.shown), grid.shape, grid.affine)
     )
     for contrast, values, unit in zip(model.contrasts, prepared.images, prepared.units, strict=True):
-        step = np.float32(2 ** np.floor(np.log2(unit / _IMAGE_STEPS)))
-        rounded = values / step
-        np.rint(rounded, out=rounded)
-        rounded *= step
-        maps[corrected_key(contrast)] = Map(partial(spread_out, rounded, shown, grid))
+        stored = values if (step := image_step(values, unit)) is None else np.rint(values / step).astype(np.int16)
+        maps[corrected_key(contrast)] = Map(partial(spread_out, stored, shown, grid), step)
     return maps
+
+
+def image_step(values: np.ndarray, unit: float) -> float | None:
+    """The power of two in which a corrected image is stored as int16. None if it has too wide a range for that."""
+    step = float(2 ** np.floor(np.log2(unit / _IMAGE_STEPS)))
+    return step if max(values.max(), -values.min()) < step * np.iinfo(np.int16).max else None
 
 
 def _on_grid(mask: Image, grid: Grid) -> np.ndarray:
@@ -130,18 +133,21 @@ def saved_maps(folder: Path, stem: str, model: Model, grid: Grid, summary: Summa
             return (in_order_of(volume, grid) > 0).view(np.uint8)
         if (values := volume.data).shape != grid.shape:
             raise InputError(f"{volume.name}: is not on the result's grid; segment the scan again.")
-        return np.rint(values / np.float32(slope or 1)).astype(np.uint8) if key in slopes else values
+        if key not in slopes and slope is None:
+            return values
+        return np.rint(values / np.float32(slope or 1)).astype(np.uint8 if key in slopes else np.int16)
 
     slopes = _slopes(model, summary.settings.method == EVIDENTIAL_METHOD)
     named = {
         STRUCTURES: [entry.label for entry in summary.structures.values()],
         CORTEX: [entry.label for entry in summary.parcels.values()],
     }
-    keys = [*slopes, *map(corrected_key, model.contrasts), *filter(named.get, named)]
+    steps = {corrected_key(name): image.step for name, image in zip(model.contrasts, summary.inputs, strict=True)}
+    keys = [*slopes, *steps, *filter(named.get, named)]
     keys += [INTRACRANIAL] if file_name(stem, INTRACRANIAL) in summary.files else []
     keys += [LESIONS] if summary.lesions else []
     keys += [THICKNESS] if summary.settings.thickness else []
-    return {key: Map(partial(read, key, slopes.get(key)), slopes.get(key)) for key in keys}
+    return {key: Map(partial(read, key, slope), slope) for key in keys for slope in [(slopes | steps).get(key)]}
 
 
 def file_name(stem: str, key: str) -> str:

@@ -48,6 +48,7 @@ class InputImage:
     sha256: str
     zero: Number
     unit: Number
+    step: Annotated[Number, lambda step: step > 0] | None = None  # of the corrected image, if that is stored as int16
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ import numpy as np
 from mriseg.atlas.atlas import CSF, GM, WM
 from mriseg.model.evidence import Evidence
 from mriseg.model.lesions.healthy import Healthy, healthy_looks, showing_contrast
-from mriseg.model.lesions.predicate import Finding, LesionLook
+from mriseg.model.lesions.predicate import Finding, LesionLook, are_lesions
 from mriseg.model.lesions.surroundings import Kind, Surroundings
 from mriseg.model.lesions.suspects import ABSENT, DOUBTFUL, LIKELY, POSSIBLE, Suspects, kinds_of, suspects_of
 from mriseg.model.model import Model
@@ -184,6 +184,6 @@ def _add_borders(
     has_look = suspects.excess > edge
     hollow = suspects.greyish & (suspects.priors[GM] > POSSIBLE // 2) & (demands is OUTSHINING)
     allowed = np.flatnonzero((has_look | hollow) & ~suspects.in_midline)
-    start = np.flatnonzero(findings >= Finding.PATCH)
+    start = np.flatnonzero(are_lesions(findings))
     joined = allowed[surroundings.joining(start, suspects.voxels[allowed], demands.border_mm, JOINING_SHARE)]
     findings[suspects.voxels[joined]] = np.where(has_look[joined], Finding.BORDER, Finding.HOLLOW)

@@ -24,7 +24,7 @@ class Finding(IntEnum):
 
 
 def are_lesions(findings: np.ndarray) -> np.ndarray:
-    return findings >= Finding.PATCH
+    return findings >= Finding.PATCH.value  # against the enum itself, NumPy would widen them to 64 bits
 
 
 @dataclass(frozen=True)

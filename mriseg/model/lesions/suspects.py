@@ -71,7 +71,7 @@ def suspects_of(
     """The tissue that may be white matter, and leans towards lesions on every contrast."""
     assert evidence.priors is not None
     healthy, values = looks[shown], evidence.values()
-    possible = (kinds != Kind.SULCUS) & (kinds != Kind.VENTRICLE) & (evidence.priors[WM] < ABSENT)
+    possible = (kinds != Kind.SULCUS.value) & (kinds != Kind.VENTRICLE.value) & (evidence.priors[WM] < ABSENT)
     if not healthy.suppresses_fluid:
         possible &= evidence.priors[GM] >= USUAL
     if anatomy.pooled is not None:
@@ -89,7 +89,7 @@ def suspects_of(
     voxels, sites = voxels[kept], sites[kept]
 
     stem = [region.tissue == WM and "white" not in region.key for region in evidence.regions]
-    priors = evidence.priors[:3, voxels]
+    priors = evidence.priors[:3].take(voxels, axis=1)
     in_midline = (np.abs(anatomy.cell_points[0]) < MIDLINE_MM).take(anatomy.cells[voxels]) & (priors[CSF] < DOUBTFUL)
     intermingled = np.array(stem).take(evidence.functions.regions).take(sites)
     return Suspects(voxels, excess[kept], priors, greyish[kept], intermingled, in_midline)

@@ -18,7 +18,7 @@ FADE_VOXELS = 3  # over which the change falls to nothing at the box's faces
 def register_deep(atlas: Atlas, warp: Warp, mask: Image, values: np.ndarray, levels: np.ndarray) -> Warp:
     """`warp`, refined on the corrected `values` (n,) of the mask's voxels, whose tissues have these `levels` (3,)."""
     detail, unit = atlas.maps("deep-template"), np.ptp(levels) / TISSUE_RANGE
-    template = detail.holding(np.interp(detail.data[0], (0, 0.5, 1), levels / unit).astype(np.float32))
+    template = detail.holding(_in_contrast(detail.data[0], (levels / unit).tolist()))
     lattice = mask.lattice(STAGE.voxel_mm)
     box = _box_of(template, warp, lattice)
     if min(edge.stop - edge.start for edge in box) <= 2 * FADE_VOXELS:  # the scan shows too little of it
@@ -36,6 +36,12 @@ def register_deep(atlas: Atlas, warp: Warp, mask: Image, values: np.ndarray, lev
     shift = warp.shift.on_grid_of(lattice)
     shift[:, *box] += transformed(to_millimetres, change * (x[:, None, None] * y[:, None] * z).astype(np.float32))
     return Warp(warp.affine, lattice.holding(shift))
+
+
+def _in_contrast(detail: np.ndarray, levels: list[float]) -> np.ndarray:
+    """The template has 0 for fluid, a half for grey matter and 1 for white."""
+    fluid, grey, white = levels
+    return fluid + 2 * (grey - fluid) * detail + 2 * (white - 2 * grey + fluid) * np.maximum(detail - 0.5, 0)
 
 
 def _box_of(template: Image, warp: Warp, lattice: Image) -> tuple[slice, ...]:
