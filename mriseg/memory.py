@@ -1,11 +1,11 @@
-"""How the command's process gets its memory. A program that only imports mriseg is left as it is."""
+"""How the command and its workers get their memory. A program that only imports mriseg is left as it is."""
 
 import ctypes
 import os
 import platform
 
-# glibc's mallopt: M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX. Only arrays of over 32 MB go back at once.
-_SETTINGS = {-1: 1 << 30, -3: 1 << 25, -8: 1}
+# glibc's mallopt: M_TRIM_THRESHOLD, M_MMAP_MAX and M_ARENA_MAX. All arrays then come from one heap, which stays.
+_SETTINGS = {-1: 1 << 30, -4: 0, -8: 1}
 
 
 def reuse_freed_memory() -> None:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from mriseg.parallel import in_chunks, in_parallel
+from mriseg.parallel import CHUNK, in_chunks, in_parallel
 
 Box = tuple[slice, ...]
 _Band = tuple[slice, slice, np.ndarray]  # some rows of a matrix, the columns that they use, and those weights
@@ -226,6 +226,11 @@ def within(points: np.ndarray, shape: Sequence[int]) -> np.ndarray:
     """Which voxel `points` (3, ...) fall in a volume of this shape."""
     x, y, z = (np.abs(line - (size - 1) / 2) <= size / 2 for line, size in zip(points, shape, strict=True))
     return x & y & z
+
+
+def looked_up(table: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """table[indices] for small `indices` (n,), which NumPy would first copy whole into 64 bits."""
+    return np.concatenate([table.take(indices[start : start + CHUNK]) for start in range(0, len(indices) or 1, CHUNK)])
 
 
 def bounding_box(mask: np.ndarray, margin: int | np.ndarray = 0) -> Box:

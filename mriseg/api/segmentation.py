@@ -33,6 +33,7 @@ from mriseg.model.lesions.predicate import are_lesions
 from mriseg.model.model import MOST_CLASSES, Classes, Mode, Model
 from mriseg.model.prototype_methods import DEFAULT_METHOD, EVIDENTIAL_METHOD, METHODS
 from mriseg.parallel import side_by_side, using_threads
+from mriseg.resampling import looked_up
 
 
 def segment(
@@ -169,7 +170,7 @@ def _apply(model: Model, subject: Subject, settings: Settings, flags: list[Flag]
     positions = subject.positions(subject.prepared.brain.mask)
     brain = subject.prepared.brain
     warp, voxel_ml = subject.storable_warp(), subject.grid.voxel_ml
-    solid = np.array([entry.tissue != "CSF" for entry in model.classes]).take(classification.classes)
+    solid = looked_up(np.array([entry.tissue != "CSF" for entry in model.classes]), classification.classes)
     labels = model.labels_for(classification.classes)
 
     def whole_measures() -> Mapping[str, float | None]:

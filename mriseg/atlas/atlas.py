@@ -145,8 +145,12 @@ class Atlas:
         """Unpack what the steps after affine registration will need, on a core that is idle meanwhile."""
         for with_head in {False, whole_head}:
             self.appearance(with_head)
-        for names in (TISSUES, ["ventricles"], ["intermingled"], ["deep-template"]):
+        for names in (TISSUES, ["ventricles"], ["intermingled"]):
             self.maps(*names)
+
+    def preload_anatomy(self) -> None:
+        """Likewise, for the steps after the bias field."""
+        self.maps("deep-template")
         self.priors()
         for region in set(self.regions) - set(self.main_regions):
             self.share_of(region)

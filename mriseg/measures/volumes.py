@@ -10,7 +10,7 @@ from mriseg.model.evidence import Evidence
 from mriseg.model.labelling import SCORE_STEPS
 from mriseg.model.model import Model
 from mriseg.model.partial_volume import FRACTION_STEPS
-from mriseg.resampling import transformed
+from mriseg.resampling import looked_up, transformed
 
 DEFINITIONS = {
     "brain_ml": "Grey matter plus white matter, with the cerebellum and brainstem.",
@@ -89,7 +89,7 @@ def measure(
         in_ventricles, fluid = np.isin(evidence.functions.regions, ventricles), np.zeros_like(atypical)
         for entry, shares, sites in zip(model.classes, fractions, evidence.sites, strict=True):
             if entry.tissue == TISSUES[CSF]:
-                fluid += shares * (in_ventricles.take(sites) & (shares > _LEAST_FLUID))
+                fluid += shares * (looked_up(in_ventricles, sites) & (shares > _LEAST_FLUID))
         parts["ventricles"], found["ventricles_ml"] = fluid, millilitres(fluid)
     for name, steps in parts.items():
         found[f"{name}_left_ml"] = millilitres(steps * evidence.left)

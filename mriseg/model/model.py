@@ -129,7 +129,7 @@ class Model:
 
     def labels_for(self, classes: np.ndarray) -> np.ndarray:
         """uint8 labels of `classes`, which count from 0."""
-        return np.array(self.labels, np.uint8).take(classes)
+        return np.array(self.labels, np.uint8)[classes]
 
     @property
     def centres(self) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from mriseg.atlas.atlas import CSF, GM, PRIOR_STEPS, WM
 from mriseg.model.evidence import NEVER, Evidence
 from mriseg.model.model import Model
-from mriseg.resampling import Image, grow_region
+from mriseg.resampling import Image, grow_region, looked_up
 
 MEMBRANE_MM, CORTEX_MM = 1.0, 2.0  # the cortex is seldom thinner
 POSSIBLE = 2 * PRIOR_STEPS  # minus the log of a prior
@@ -46,6 +46,6 @@ def bare_white(model: Model, evidence: Evidence, classes: np.ndarray, mask: Imag
     if model.has_bright_white:
         return Bare(is_white & (evidence.priors[WM] > POSSIBLE) & within(CORTEX_MM), np.zeros_like(is_white))
     has_cortex = evidence.priors[GM] < POSSIBLE  # the brainstem and the callosum have none
-    in_sulci = (evidence.functions.regions == evidence.main_region(CSF)).take(evidence.sites[CSF])
+    in_sulci = looked_up(evidence.functions.regions == evidence.main_region(CSF), evidence.sites[CSF])
     outer[mask.data] = (classes == CSF) & has_cortex & in_sulci
     return Bare(*(is_white & has_cortex & within(millimetres) for millimetres in (MEMBRANE_MM, CORTEX_MM)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mriseg.parallel import in_parallel
+from mriseg.parallel import in_parallel, side_by_side
 from mriseg.preprocess.anatomy import Anatomy, carry_anatomy
 from mriseg.preprocess.bias_field import STRONG_FIELD, BiasField, estimate_bias_field
 from mriseg.preprocess.brain_mask import Brain
@@ -51,7 +51,8 @@ def prepare(brain: Brain, others: Sequence[Scan], rng: np.random.Generator) -> P
         return motion, resampled(other, motion, mask.holding(shown))
 
     motions, volumes = zip((np.eye(4), first.image.data), *in_parallel(coregistered, others), strict=True)
-    sample, bias_field = _shading(brain, volumes, rng)
+    preload = brain.atlas.preload_anatomy if brain.atlas else lambda: None
+    sample, bias_field = side_by_side(lambda: _shading(brain, volumes, rng), preload)[0]
     if brain.atlas and bias_field.strengths[0] > STRONG_FIELD:
         brain = brain.registered_again(bias_field.gain(0, mask.shape))
         sample, bias_field = _shading(brain, volumes, rng)

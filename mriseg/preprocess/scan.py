@@ -128,8 +128,8 @@ def file_positions(mask: Image, shape: tuple[int, ...], affine: np.ndarray) -> n
     strides = np.cumprod([1, *shape[:2]])
     *steps, origin = np.rint(strides @ to_stored).astype(np.int32)
     x, y, z = (np.arange(size, dtype=np.int32) * step for size, step in zip(mask.shape, steps, strict=True))
-    plane = x[:, None] + y + origin
-    return (plane[:, :, None] + z)[mask.data]
+    plane = y[:, None] + z + origin
+    return np.concatenate([plane[inside] + start for start, inside in zip(x, mask.data, strict=True)])
 
 
 def _bright_tissue(signal: np.ndarray) -> float:

@@ -17,8 +17,8 @@ def with_filled_edge(
         return values
     edge = blur(~content, 0.6)[mask] > 0.02  # those that meet the background at a face or along an edge
     inner = np.zeros((2, *mask.shape), np.float32)
-    inner[:, mask] = values * ~edge, ~edge
-    total, weight = blur(inner, 1.0)[:, mask]
+    inner[0][mask], inner[1][mask] = values * ~edge, ~edge
+    total, weight = (channel[mask] for channel in blur(inner, 1.0))
     # A voxel would look like those within it if it were full.
     full = np.maximum(total / np.maximum(weight, np.float32(1e-6)), min(fluid, grey))
     return values + edge * fluid * np.clip(1 - values / full, 0, 1)

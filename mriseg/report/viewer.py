@@ -21,6 +21,7 @@ from mriseg.parallel import CHUNK
 from mriseg.report import pictures
 from mriseg.report.content import Content, Reasons
 from mriseg.report.volumes import Volumes
+from mriseg.resampling import looked_up
 
 LEVELS = 8  # of the uncertainty and atypical maps
 RARE = 255  # in place of a code that does not fit in a byte
@@ -82,7 +83,7 @@ def _layers(content: Content, volumes: Volumes, reasons: Reasons) -> Iterator[tu
     labels, numbers = labels[brain], numbers[brain]
     yield "brain", np.packbits(brain)
     # A reason wholly settles the label, but for hand edits, and nearly settles the uncertainty.
-    yield "edits", labels ^ _looked_up(reasons.labels, numbers)
+    yield "edits", labels ^ looked_up(reasons.labels, numbers)
     numbers = numbers.astype(np.min_scalar_type(LEVELS * len(reasons.labels)), copy=False)
     numbers *= LEVELS
     numbers += levels(UNCERTAINTY)
@@ -108,10 +109,6 @@ def _parts(values: np.ndarray) -> list[slice]:
     return [slice(start, start + CHUNK) for start in range(0, len(values), CHUNK)]
 
 
-def _looked_up(table: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    return np.concatenate([table.take(indices[part]) for part in _parts(indices)])
-
-
 def _coded(pairs: np.ndarray, reasons: Reasons) -> Iterator[tuple[str, Any]]:
     """Each voxel's pair of a reason and a level, as its rank among the pairs, the commonest first."""
     counts = np.zeros(LEVELS * len(reasons.labels), int)
@@ -120,7 +117,7 @@ def _coded(pairs: np.ndarray, reasons: Reasons) -> Iterator[tuple[str, Any]]:
     ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     ranks = np.zeros(len(counts), "<u4")
     ranks[ranked] = np.arange(len(ranked))
-    codes = _looked_up(ranks.clip(0, RARE).astype(np.uint8), pairs)
+    codes = looked_up(ranks.clip(0, RARE).astype(np.uint8), pairs)
     yield "codes", codes
     yield "rare codes", np.ascontiguousarray(ranks.take(pairs[codes == RARE]).view(np.uint8).reshape(-1, 4).T[:3])
     used = np.union1d(ranked // LEVELS, [0])

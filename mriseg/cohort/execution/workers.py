@@ -19,6 +19,7 @@ from mriseg.cohort.execution.resources import plan
 from mriseg.errors import InputError, MrisegError
 from mriseg.io.names import one_line
 from mriseg.log import log
+from mriseg.memory import reuse_freed_memory
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -68,7 +69,7 @@ def _locally(attempt: Callable[[Item], Any], items: Sequence[Item], processes: i
     """Each worker has a pool to itself, because a death breaks a whole pool and does not say whose item it was."""
     # loky replaces a worker that has grown, which is welcome, and warns that it did.
     warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs were given")
-    new_pool = partial(ProcessPoolExecutor, 1, initializer=_follow, initargs=(os.getpid(),))
+    new_pool = partial(ProcessPoolExecutor, 1, initializer=_start_worker, initargs=(os.getpid(),))
     pools = [new_pool() for _ in range(processes)]
     running: dict[Future[Any], tuple[int, Item]] = {}
 
@@ -96,13 +97,14 @@ def _locally(attempt: Callable[[Item], Any], items: Sequence[Item], processes: i
             pool.shutdown(kill_workers=True)
 
 
-def _follow(parent: int) -> None:
+def _start_worker(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
 
     def end_with_parent() -> None:
         psutil.wait_procs([psutil.Process(parent)])
         os._exit(1)
 
+    reuse_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
 

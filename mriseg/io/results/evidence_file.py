@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import IO, cast
@@ -68,15 +69,19 @@ def evidence_bytes(evidence: Evidence, positions: np.ndarray, warp: Warp | None 
     if warp:
         arrays |= zip(_WARP_KEYS, (warp.affine, warp.shift.data.astype(np.float16), warp.shift.affine), strict=True)
     arrays["steps"] = np.diff(positions, prepend=np.int32(0))  # nearly all alike, so they pack well
-    for name in filter(arrays.__contains__, _SMOOTH):
-        arrays[_DIFFERENCES + name], arrays[_STEP + name] = as_differences(arrays.pop(name))
-    arrays[_NEIGHBOURS] = with_total_second(arrays.pop("neighbours"))
     # As np.savez, but without a second copy of everything in memory.
     with ZipFile(cast(IO[bytes], sink := GzipSink()), "w") as archive:
-        for name, array in stamped(Stored.EVIDENCE, arrays).items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.asarray(array))
+        for whole in stamped(Stored.EVIDENCE, arrays).items():
+            for name, array in _packed(*whole):
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, np.asarray(array))
     return sink.packed()
+
+
+def _packed(name: str, array: np.ndarray) -> Iterable[tuple[str, np.ndarray]]:
+    if name in _SMOOTH:
+        return zip((_DIFFERENCES + name, _STEP + name), as_differences(array), strict=True)
+    return [(_NEIGHBOURS, with_total_second(array)) if name == "neighbours" else (name, array)]
 
 
 def read_evidence(path: Path, model: Model, n_voxels: int) -> tuple[Evidence, np.ndarray, Warp | None]:

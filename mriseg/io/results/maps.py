@@ -21,7 +21,7 @@ from mriseg.model.prototype_methods import EVIDENTIAL_METHOD
 from mriseg.parallel import CHUNK
 from mriseg.preprocess.features import Prepared
 from mriseg.preprocess.scan import file_positions
-from mriseg.resampling import Image
+from mriseg.resampling import Image, looked_up
 
 LABELS, MASK, UNCERTAINTY, ATYPICAL = "dseg", "desc-brain_mask", "uncertainty", "atypical"
 STRUCTURES, CORTEX, INTRACRANIAL = "desc-structures_dseg", "desc-cortex_dseg", "desc-intracranial_mask"
@@ -111,7 +111,9 @@ def _on_grid(mask: Image, grid: Grid) -> np.ndarray:
 def structure_maps(division: Division | None, positions: np.ndarray, grid: Grid) -> dict[str, Map]:
     if division is None:
         return {}
-    maps = {STRUCTURES: Map(lambda: spread_out(division.catalogue.labels.take(division.numbers), positions, grid))}
+    maps = {
+        STRUCTURES: Map(lambda: spread_out(looked_up(division.catalogue.labels, division.numbers), positions, grid))
+    }
     return maps | (
         {CORTEX: Map(partial(spread_out, division.parcels, positions, grid))} if division.parcel_voxels else {}
     )

@@ -6,17 +6,20 @@ _MIDDLE = 128  # added to each difference, so that a small one of either sign le
 
 
 def as_differences(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The bytes (itemsize, ...) of each number less the one before, and the power of two that was divided out.
+    """The bytes (itemsize, k, n) of each number in `rows` (k, n) less the one before, and their common power of two.
 
     The step is viewed as the rows' own type, so that it records that too. Overflow does no harm to the sum.
     """
     bits = rows.view(f"u{rows.itemsize}")
     common = int(np.bitwise_or.reduce(bits, axis=None))
     step = np.array(common & -common or 1, bits.dtype)
-    differences = np.diff(bits // step, prepend=bits.dtype.type(0))
-    differences += _MIDDLE
-    planes = [(differences >> 8 * byte).astype(np.uint8) for byte in range(rows.itemsize)]
-    return np.array(planes), step.view(rows.dtype)
+    planes = np.empty((rows.itemsize, *rows.shape), np.uint8)
+    for index, row in enumerate(bits):
+        differences = np.diff(row // step, prepend=bits.dtype.type(0))
+        differences += _MIDDLE
+        for byte, plane in enumerate(planes):
+            plane[index] = differences >> 8 * byte
+    return planes, step.view(rows.dtype)
 
 
 def from_differences(planes: np.ndarray, step: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ class Surroundings:
         self._spacing = mask.spacing
         margins = np.ceil(_FURTHEST_MM / self._spacing).astype(int) + 1
         inside = np.pad(mask.data, np.column_stack([margins, margins]))
-        self._shape, self._positions = inside.shape, np.flatnonzero(inside)
+        self._shape, self._positions = inside.shape, np.flatnonzero(inside).astype(np.int32)
         self._kinds = np.zeros(inside.size, np.uint8)
         self._kinds[inside.ravel()] = kinds
 

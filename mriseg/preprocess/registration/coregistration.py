@@ -94,10 +94,11 @@ def resampled(other: Scan, motion: np.ndarray, wanted: Image) -> np.ndarray:
 
 def read_at_voxels(source: np.ndarray, to_source: np.ndarray, where: np.ndarray, outside: float) -> np.ndarray:
     """`source` at each true voxel of `where`, whose indices `to_source` maps to its own. Exact if the grids align."""
+    shift = np.rint(to_source[:3, 3]).astype(int)
+    if np.allclose(to_source[:3], np.column_stack([np.eye(3), shift]), atol=1e-3):
+        lows, highs = np.clip([-shift, source.shape - shift], 0, where.shape)
+        moved = np.full(where.shape, outside, np.float32)
+        moved[*map(slice, lows, highs)] = source[*map(slice, lows + shift, highs + shift)]
+        return moved[where]
     points = transformed(to_source, np.array(np.nonzero(where), np.float32))
-    if np.allclose(to_source, np.rint(to_source), atol=1e-3):
-        voxels = np.rint(points).astype(np.intp)
-        values = source.take(np.ravel_multi_index(tuple(voxels), source.shape, mode="clip"))
-    else:
-        values = interpolate(source, points)
-    return np.where(within(points, source.shape), values, np.float32(outside))
+    return np.where(within(points, source.shape), interpolate(source, points), np.float32(outside))
