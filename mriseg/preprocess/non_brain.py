@@ -9,9 +9,9 @@ from mriseg.resampling import grow_region
 
 # Distances outside the registered atlas's surface.
 SHELL_MM = (4.0, 13.0)  # which teaches the classes; nearer in, a bright voxel may be a vessel in a sulcus
-EVEN_ODDS_MM = 15.0  # beyond this, a voxel that fits the brain's classes no better than the others is not brain
+EVEN_ODDS_MM = 12.0  # beyond this, a voxel that fits the brain's classes no better than the others is not brain
 MM_PER_LOG_ODDS = 2.0  # the better it fits the others, the nearer that comes
-OUTER_LIMIT_MM = 17.0  # and beyond this, nothing is brain
+OUTER_LIMIT_MM = 15.0  # and beyond this, nothing is brain
 
 SURE, LIKELY = 3.0, 2.0  # log odds
 ROWS = 4000  # voxels that teach each set of classes

@@ -16,7 +16,7 @@ from mriseg.resampling import Box, Image, blur, bounding_box, grow_region
 
 VOXEL_MM = 1.5  # of the grid on which the mask is made
 INNER_LIMIT_MM = 3.0  # how far inside the registered atlas's surface the true one may be
-FAR_MM, MOST_BEYOND_ATLAS = 5.0, 0.005  # with more of the brain so far outside the atlas, some may have been cut off
+FAR_MM, MOST_BEYOND_ATLAS = 2.0, 0.0015  # with more of the brain's bulk so far outside the atlas, some may be cut off
 OPENING_MM = 1.8  # sigma of the blur that removes dura, nerves and marrow, but not gyri
 CLOSING_MM = 3.5  # sigma of the blur that closes sulci
 REGROWTH_VOXELS = 3  # restores the crowns of the gyri, which the opening also removes
@@ -26,13 +26,15 @@ _MIN_CORE_VOXELS = 1000  # with less of the brain in view, the tissues' intensit
 _SAMPLE_SIZE = 15_000  # voxels, enough for a rough bias field
 _VALLEY_MM = 0.8  # sigma of the blur that keeps noise from walling in either side of the watershed
 _FLOOD_LEVELS, _FLOOD_STEPS = (0.97, 0.9, 0.8, 0.7, 0.6, 0.5), 6  # of likeness to tissue; voxels of growth at each
-_SURE_DEPTH_MM, _SURE_LIKENESS = 7.0, 0.9
+_SURE_DEPTH_MM, _SURE_LIKENESS = 7.0, 0.9  # a voxel of the core with either may start the flood
 _FLUID_LIMIT_MM = 8.0  # of the fluid between brain and skull
 _MARGIN_MM = 2.2  # sigma of the blur that adds the fluid round the brain to the mask
+_BULK_MM = 3.0  # sigma of the neighbourhood that must be nearly all tissue
 _PATCH_MM = 2.5  # sigma of the neighbourhood that votes on growth towards the skull
 # Thresholds on a blurred mask, which is 0.5 at a flat surface: a higher one erodes, and a lower one dilates.
 _OPENING_THRESHOLD = 0.8
 _CISTERN_THRESHOLD = 0.35
+_BULK_THRESHOLD = 0.95
 _OUTLINE_THRESHOLD = 0.15
 _INTERIOR_THRESHOLD = 0.8
 
@@ -41,7 +43,7 @@ _INTERIOR_THRESHOLD = 0.8
 class Extraction:
     mask: np.ndarray  # on the scan's grid: the brain, its sulci and ventricles, and about 2 mm of fluid round it
     intracranial: Image | None  # over part of that grid: everything inside the skull
-    beyond_atlas: float = 0.0  # the share of the brain that lies over FAR_MM outside the registered atlas
+    beyond_atlas: float = 0.0  # the share of the brain that is in bulk, and over FAR_MM outside the registered atlas
 
 
 @dataclass(frozen=True)
@@ -80,11 +82,12 @@ class _Head:
 
 def extract_brain(affine_fit: AffineFit, scan: Scan, overview: Overview, rng: np.random.Generator) -> Extraction:
     """The brain and intracranial masks of a head. The first is empty if almost no brain is in view."""
-    warp = register_nonlinear(affine_fit, overview, affine_fit.whole_head, SKULL_STRIPPING_STAGES)
+    # In a stripped scan nothing but the remains lies round the brain, and a warp would take them for more of it.
+    warp = register_nonlinear(affine_fit, overview, True, SKULL_STRIPPING_STAGES if affine_fit.whole_head else ())
     first = _extract(affine_fit.atlas, scan, warp, rng)
     if affine_fit.whole_head and first.beyond_atlas <= MOST_BEYOND_ATLAS:
         return first
-    # The atlas fell short, or was drawn to what another tool left. It fits what has now been found better.
+    # The atlas fell short, or is not yet warped. It fits what has now been found better.
     warp = register_nonlinear(affine_fit, scan.overview(mask=first.mask), False, SKULL_STRIPPING_STAGES)
     return _extract(affine_fit.atlas, scan, warp, rng)
 
@@ -111,7 +114,8 @@ def _extract(atlas: Atlas, scan: Scan, warp: Warp, rng: np.random.Generator) -> 
     outline[bone_or_air & (outline < _INTERIOR_THRESHOLD)] = -0.5  # negative, so that interpolation stops short of it
     mask[box] = image.holding(outline).on_grid_of(cropped) > _OUTLINE_THRESHOLD
 
-    beyond_atlas = float(np.mean(depth[brain] < -FAR_MM))
+    bulk = head.smooth(head.like_tissue, _BULK_MM) > _BULK_THRESHOLD  # marrow and muscle come in thinner sheets
+    beyond_atlas = float(np.mean((bulk & (depth < -FAR_MM))[brain]))
     if (inside := _inside_skull(head, brain)) is None:
         return Extraction(mask, None, beyond_atlas)
     # Where little fluid parts brain from bone, the mask's margin may hold more than the growth found.

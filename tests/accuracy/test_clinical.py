@@ -91,6 +91,14 @@ def test_scalp_that_another_tool_left_is_not_brain(phantom, places, depth):
     assert_right(phantom, result)
 
 
+def test_thick_remains_of_the_orbits_do_not_draw_the_atlas_onto_them(phantom, places, depth):
+    orbits = np.linalg.norm(np.abs(places - (0, 45, -30)) - (30, 0, 0), axis=-1) < 35
+    scan = np.where(orbits & (depth < -2), LEVELS["WM"], voxels(phantom.scan(skull=True)))
+    result = mriseg.segment(phantom.image(scan * (depth > np.where(orbits, -13, -3))))
+    assert np.count_nonzero((voxels(result.labels) > 1) & (depth < -2)) * 0.008 < 6
+    assert_right(phantom, result)
+
+
 @pytest.fixture(scope="module")
 def sample_head():
     """The shipped real head at 2 mm, and its result."""
