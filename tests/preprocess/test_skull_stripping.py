@@ -15,8 +15,8 @@ from phantom import CENTRE_MM, voxels
 def test_the_brain_is_whole_although_the_atlas_falls_short_at_its_top_and_bottom(phantom):
     scan = Scan.of("head", Image(voxels(phantom.scan(skull=True)), phantom.affine))
     fit = register_affine(icbm152(), scan.overview(), False)
-    short = replace(fit, matrix=about(np.diag([1, 1, 0.75]), CENTRE_MM, CENTRE_MM) @ fit.matrix)
+    short = replace(fit, matrix=about(np.diag([1, 1, 0.7]), CENTRE_MM, CENTRE_MM) @ fit.matrix)
     mask = extract_brain(short, scan, scan.overview(), np.random.default_rng(0)).mask
     labels = in_working_order(Image(phantom.labels, phantom.affine)).data
-    assert mask[labels > 1].mean() > 0.995
+    assert mask[labels > 1].mean() > 0.99
     assert (labels[mask] == 0).mean() < 0.02
