@@ -19,7 +19,7 @@ from pathlib import Path
 PARTS = Path(__file__).with_name("timed_parts.py")
 SAMPLE = Path(__file__).parents[1] / "sample_data/colin27_T1w.nii.gz"
 MRISEG = Path(sys.executable).with_name("mriseg")
-COHORT_SIZE = 8
+COHORT_SIZE = 24
 
 
 @dataclass(frozen=True)

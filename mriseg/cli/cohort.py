@@ -38,8 +38,7 @@ def add_worker_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from mriseg.cohort.group_report import REPORT_NAME
-    from mriseg.cohort.out_folder import CHANGE_TABLE, TABLE
+    from mriseg.cohort.out_folder import CHANGE_TABLE, REPORT_NAME, TABLE
     from mriseg.cohort.parcellation import Parcellation
     from mriseg.cohort.running import Cohort
     from mriseg.cohort.table import FAILED

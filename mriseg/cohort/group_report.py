@@ -13,6 +13,7 @@ import numpy as np
 
 from mriseg.api.outputs import REPORT_ENDING, THUMBNAIL_ENDING
 from mriseg.cohort.group_methods import differences_of, methods_of
+from mriseg.cohort.out_folder import REPORT_NAME
 from mriseg.errors import InputError
 from mriseg.io.names import one_line
 from mriseg.io.results.finding import SUMMARY_ENDING
@@ -25,7 +26,6 @@ from mriseg.report.group_page import group_report_bytes
 
 Row = dict[str, Any]
 
-REPORT_NAME = "report.html"
 _VOLUME_ENDING = "_ml"
 _SIDES = ("_left_ml", "_right_ml")  # they would only repeat their totals
 _TISSUES = ("CSF", "GM", "WM")

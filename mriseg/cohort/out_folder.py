@@ -10,7 +10,6 @@ from filelock import FileLock
 
 from mriseg import __version__
 from mriseg.api.outputs import NOT_BIDS
-from mriseg.cohort.group_report import REPORT_NAME
 from mriseg.cohort.inputs.entry import STATE_FOLDER
 from mriseg.cohort.ratings import RATINGS
 from mriseg.errors import OutputError
@@ -25,6 +24,7 @@ TABLE, STRUCTURES_TABLE, REGIONS_TABLE = "volumes.tsv", "structures.tsv", "regio
 CHANGE_TABLE, RATES_TABLE, CHANGE_FOLDER = "change.tsv", "rates.tsv", "change"
 _TABLES = (TABLE, STRUCTURES_TABLE, REGIONS_TABLE, CHANGE_TABLE, RATES_TABLE)
 DICTIONARIES = {table: table.replace(".tsv", ".json") for table in _TABLES}
+REPORT_NAME = "report.html"
 POOLED_MODEL = "pooled_model.json"
 _DESCRIPTION, _IGNORED = "dataset_description.json", ".bidsignore"
 _OWN_FILES = (*DICTIONARIES, *DICTIONARIES.values(), REPORT_NAME, POOLED_MODEL, _DESCRIPTION, _IGNORED)

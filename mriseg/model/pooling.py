@@ -17,7 +17,9 @@ from mriseg.model.naming import name_by_contrast
 from mriseg.resampling import Image
 
 USUAL_DEVIATIONS = 2.0  # the intervals span about 95% of people, however many there are
-LEAST_STRAY = 0.08  # of the span of the tissues: however clean the scans are, a smaller offset changes little
+# Of the span of the tissues: however clean the scans are, a smaller offset changes little. Fluid's prototype also
+# differs within one protocol, since small ventricles hold little that is pure.
+LEAST_STRAY, LEAST_STRAY_OF_FLUID = 0.08, 0.16
 COARSENING = 3  # of a member's regional maps; finer detail is the person's own
 _MAD_TO_DEVIATION = 1.4826
 _DECIMALS = 6
@@ -75,7 +77,8 @@ def count_strays(pooled: Model, members: Sequence[Model]) -> int:
     if pooled.mode is Mode.DISCOVERY:
         return 0
     offsets = np.abs([member.centres for member in members] - pooled.centres)
-    least = LEAST_STRAY * np.ptp(pooled.centres[: len(TISSUES)], axis=0)
+    shares = [[LEAST_STRAY_OF_FLUID if entry.tissue == "CSF" else LEAST_STRAY] for entry in pooled.classes]
+    least = np.array(shares) * np.ptp(pooled.centres[: len(TISSUES)], axis=0)
     return int((offsets > np.maximum(pooled.widths / np.sqrt(pooled.contrast_weights), least)).any(axis=(1, 2)).sum())
 
 

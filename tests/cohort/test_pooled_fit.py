@@ -184,3 +184,10 @@ def test_discovered_classes_are_found_in_the_codebooks(phantom):
     assert np.mean(phantom.labels[labels == 1] == 1) > 0.9
     assert np.mean(phantom.labels[labels == 4] == 3) > 0.9
     assert 2 <= len(pool(members, choose_count=True).classes) <= 5
+
+
+def test_fluid_that_small_ventricles_make_paler_is_no_other_protocol(t1_result, caplog):
+    people = varied(t1_result.model, 7)
+    paler = people[0].memberships.centres + np.array([0.12, 0, 0])[:, None] * np.ptp(people[0].centres)
+    site([replace(people[0], memberships=replace(people[0].memberships, centres=paler)), *people[1:]])
+    assert "lie far" not in caplog.text
