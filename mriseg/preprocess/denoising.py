@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 from mriseg.parallel import in_chunks
+from mriseg.resampling import bounding_box
 
 HARMLESS = 0.06  # noise below this fraction of the contrast between two tissues changes no label
 RANGE_WIDTH = 0.8  # in standard deviations of the noise; a larger difference on the guide is an edge
@@ -25,19 +26,20 @@ def denoise(volume: np.ndarray, known: np.ndarray, spacing: np.ndarray, noise: f
     if noise < HARMLESS * step or not noise:
         return volume
     relative_spacing = spacing / spacing[np.array(volume.shape) > 1].min()
-    result = np.empty_like(volume)
+    result = volume.copy()
 
     def fill(slab: slice) -> None:
         start, stop = max(slab.start - _OVERLAP, 0), slab.stop + _OVERLAP
+        _, rows, columns = bounding_box(known[start:stop])
         # With an unknown voxel after each row and plane, every neighbour is a fixed offset in the flat array.
-        values, inside = (np.pad(part[start:stop], [(0, 0), (0, 1), (0, 1)]) for part in (volume, known))
+        values, inside = (np.pad(part[start:stop, rows, columns], [(0, 0), (0, 1), (0, 1)]) for part in (volume, known))
         faces, edges = (_neighbours(values.shape, relative_spacing, n_axes) for n_axes in (1, 2))
         flat = values.ravel()
         barrier = np.where(inside, np.float32(0), _UNKNOWN).ravel()
         # Edges are told from noise far better on a smoothed guide than on the image itself.
         guide = _bilateral(flat, flat / np.float32(GUIDE_RANGE_WIDTH * noise) + barrier, faces, GUIDE_CENTRE_WEIGHT)
         smooth = _bilateral(flat, guide / np.float32(RANGE_WIDTH * noise) + barrier, faces + edges, CENTRE_WEIGHT)
-        result[slab] = smooth.reshape(values.shape)[slab.start - start : slab.stop - start, :-1, :-1]
+        result[slab, rows, columns] = smooth.reshape(values.shape)[slab.start - start : slab.stop - start, :-1, :-1]
 
     in_chunks(fill, len(volume), _SLAB)
     return result
