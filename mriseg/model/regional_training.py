@@ -12,6 +12,7 @@ import numpy as np
 from mriseg.atlas.atlas import CSF, GM, PRIOR_STEPS, WM, Atlas, Region
 from mriseg.cluster.fuzzy.logic import truest
 from mriseg.cluster.fuzzy.regional_som import RegionalMaps, Rows, trained
+from mriseg.model.cortex_level import CORTEX, cortex_shift
 from mriseg.model.local_functions import locate
 from mriseg.model.model import INTENSITY_STEPS, NARROWEST, Model
 from mriseg.parallel import in_chunks
@@ -24,6 +25,7 @@ N_MAPS = 3  # for each region, on disjoint parts of the sample
 SAMPLE_SIZE = 70_000  # voxels from the whole brain
 SMALL_SAMPLE_SIZE = 2_500  # further voxels from each small region
 FEWEST_ROWS = 60  # a region with fewer voxels in the sample keeps its start
+LEAST_WEIGHT = 10  # of the voxels in a mean
 UNIT_MM = 8  # between the units of a map
 BLOCK_MM = 8  # each cube of this side trains one of the maps
 COMPACT_SCALE = 0.5  # on that, and on the radius, in a compact region
@@ -70,8 +72,12 @@ def with_regional_maps(model: Model, prepared: Prepared, n_maps: int, rng: np.ra
     regions = [region for region in atlas.regions if not region.uniform]
     model = replace(model, regional_maps={region.key: _untrained(model, sample, region, n_maps) for region in regions})
     for epoch in EPOCHS:
-        train = partial(_trained, model, sample, *_assign(model, sample, epoch), epoch)
-        model = replace(model, regional_maps=_finished(atlas, {region.key: train(region) for region in regions}))
+        members, weights = _assign(model, sample, epoch)
+        found = {region.key: _trained(model, sample, members, weights, epoch, region) for region in regions}
+        if epoch is EPOCHS[-1] and atlas.is_shipped:
+            shift, maps = cortex_shift(partial(_level, sample, members, weights)), found[CORTEX]
+            found[CORTEX] = replace(maps, units=maps.units.holding(maps.units.data + shift[:, None, None, None]))
+        model = replace(model, regional_maps=_finished(atlas, found))
     return model
 
 
@@ -175,7 +181,7 @@ def _pulls(model: Model, sample: _Sample, epoch: Epoch) -> list[tuple[int, int, 
     fluid, grey, white = model.centres[:3] / model.noise
     reach = float(np.linalg.norm(fluid - grey) / np.linalg.norm(white - grey))
     blur = 1 + sample.thickness * min(reach / USUAL_REACH, 1.2) * (epoch.thin_csf_power > 1)
-    return [(GM, CSF, epoch.thin_csf_power * max(reach / MOST_T1_REACH, 1) * blur**0.5), (WM, GM, blur**2.5)]
+    return [(GM, CSF, epoch.thin_csf_power * max(reach / MOST_T1_REACH, 1) * blur**0.5), (WM, GM, blur**2)]
 
 
 def _trained(
@@ -188,6 +194,15 @@ def _trained(
     points = anatomy.cell_points.take(anatomy.cells[own], axis=1)
     rows = Rows(points, sample.values.take(own, axis=1), sample.subsets[own], weights[own])
     return trained(maps, rows, epoch.radius_mm * (COMPACT_SCALE if region.compact else 1))
+
+
+def _level(sample: _Sample, members: np.ndarray, weights: np.ndarray, key: str) -> np.ndarray:
+    """(d,) the mean of a region's pure tissue."""
+    own = np.flatnonzero(members == [region.key for region in sample.anatomy.atlas.regions].index(key))
+    values = sample.values.take(own, axis=1)
+    counted = weights[own] * ~np.isnan(values)
+    totals = counted.sum(axis=1)
+    return np.nansum(values * counted, axis=1) / np.where(totals >= LEAST_WEIGHT, totals, np.float32(np.nan))
 
 
 def _finished(atlas: Atlas, found: dict[str, RegionalMaps]) -> dict[str, RegionalMaps]:
