@@ -11,7 +11,8 @@ from mriseg.resampling import Image, blur
 
 VOXEL_MM = 1.5  # of the grid on which the voids are found
 NOISY_BACKGROUND = 0.2  # noise over bright tissue's intensity; ordinary scans stay under 0.1
-RAISED_BACKGROUND = 0.25  # the air's level over bright tissue's; noise alone raises it by under half of this
+RAISED_BACKGROUND = 0.25  # the air's level over bright tissue's
+FLAT_BACKGROUND = 6  # and over its own deviation; Rayleigh noise has 2, and corners that hold tissue up to 4
 VOID_DEVIATIONS = 2.5  # of the noise, within which a voxel has the air's level
 VOID_TOLERANCE = 0.06  # of bright tissue's intensity; wider, and a noisy scan's cortex would pass for a void
 _LEAST_PATCH, _THICK_SLICE_MM = 0.6, 3  # a patch has a sigma of 1 mm or this many voxels, but not across thick slices
@@ -28,7 +29,7 @@ def with_dark_voids(scan: Scan) -> Scan:
     air = _corners(image.data)
     if np.quantile(_noise_variance(lines, 2), 0.8) > (NOISY_BACKGROUND * bright_tissue) ** 2:
         voids = _noisy(image)
-    elif median(air) > RAISED_BACKGROUND * bright_tissue:
+    elif median(air) > max(RAISED_BACKGROUND * bright_tissue, FLAT_BACKGROUND * robust_deviation(air - median(air))):
         voids = _like(air, image, VOID_TOLERANCE * bright_tissue)
     else:
         return scan
