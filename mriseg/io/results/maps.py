@@ -149,7 +149,8 @@ def saved_maps(folder: Path, stem: str, model: Model, grid: Grid, summary: Summa
     keys += [INTRACRANIAL] if file_name(stem, INTRACRANIAL) in summary.files else []
     keys += [LESIONS] if summary.lesions else []
     keys += [THICKNESS] if summary.settings.thickness else []
-    return {key: Map(partial(read, key, slope), slope) for key in keys for slope in [(slopes | steps).get(key)]}
+    scales = slopes | steps
+    return {key: Map(partial(read, key, scales.get(key)), scales.get(key)) for key in keys}
 
 
 def file_name(stem: str, key: str) -> str:
