@@ -15,6 +15,7 @@ from mriseg.errors import InputError
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
+MOST_THREADS = 8  # by default
 CHUNK = 1 << 17  # voxels whose temporaries stay in the processor's last cache
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
 
@@ -29,7 +30,7 @@ def using_threads(count: int | None) -> Iterator[None]:
     """Let `in_parallel` use `count` threads. BLAS gets one, because its sums depend on how it splits them."""
     if count is not None and count < 1:
         raise InputError(f"{count} is not a number of threads; give 1 or more.")
-    count = count or min(available_cores(), 8)
+    count = count or min(available_cores(), MOST_THREADS)
     with threadpool_limits(1), ThreadPoolExecutor(max(count - 1, 1)) as pool:
         token = _pool.set(pool if count > 1 else None)
         try:

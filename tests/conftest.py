@@ -1,5 +1,6 @@
 """One phantom and its results, made once. Tests share them, so copy a folder before changing it."""
 
+import gc
 import locale
 from typing import NamedTuple
 
@@ -7,12 +8,19 @@ import nibabel as nib
 import pytest
 
 import mriseg
+from mriseg import parallel
 from mriseg.cli import main
 from mriseg.memory import reuse_freed_memory
 
 from phantom import make_phantom
 
 reuse_freed_memory()  # as the command does, which saves a tenth of the time
+
+
+def pytest_collection_finish(session):
+    gc.freeze()  # the imported libraries hold no garbage, and searching them again and again is slow
+    if hasattr(session.config, "workerinput"):  # the workers already fill the cores; tests of threads ask for them
+        parallel.MOST_THREADS = 1
 
 
 class Outcome(NamedTuple):
