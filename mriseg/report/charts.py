@@ -13,7 +13,7 @@ from mriseg.model.model import INTENSITY_STEPS, Model
 from mriseg.report.content import Chart
 
 _BINS = 160  # of a histogram
-_SPREAD = 17
+_SPREAD = 17  # places within one step of rounding
 _COUNTED_VOXELS = 200_000  # enough for a smooth histogram
 _LABELLED_VOXELS = 16_000  # enough to reach the nuclei
 
